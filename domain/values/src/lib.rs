@@ -1,0 +1,21 @@
+//! The plain values that the domain and the engines share: errors, hashes, ids, names, numbers,
+//! search spaces and references to stored content. Nothing here knows about events.
+
+mod error;
+mod hash;
+mod id;
+mod name;
+mod param;
+mod real;
+mod space;
+mod stored;
+mod text;
+
+pub use error::{Code, Error, OrFail, Result};
+pub use hash::Hash;
+pub use id::{ExecutionId, LogId, PackId, RunId, WorkerId};
+pub use name::Name;
+pub use param::{Params, Value};
+pub use real::{Direction, Real};
+pub use space::{Parameter, Range, Space, SpaceFault};
+pub use stored::{NewPack, Stored};
