@@ -51,6 +51,10 @@ id!(
     /// Names one history. Its first event and its blob store both record it.
     LogId, 16, "a log"
 );
+id!(
+    /// Names one blob store. The store and the first event of its log both record it.
+    StoreId, 16, "a blob store"
+);
 id!(RunId, 8, "a run");
 id!(ExecutionId, 6, "an execution");
 id!(
