@@ -1,1 +1,22 @@
+//! Typed tables from files as people save them.
+//!
+//! A format's module turns bytes into named columns of cells. Each column keeps its distinct cells
+//! once, and is read as numbers, dates or categories by the rules in `spelling`.
 
+mod categories;
+mod cells;
+mod column;
+mod decode;
+mod delimited;
+mod limits;
+mod reading;
+mod row_hash;
+mod spelling;
+mod spreadsheet;
+mod table;
+mod threads;
+
+pub use categories::Categories;
+pub use column::{Column, Kind};
+pub use spreadsheet::spreadsheet_safe;
+pub use table::Table;

@@ -1,0 +1,141 @@
+//! A column's dictionary read as numbers or as dates.
+//!
+//! A cell with two meanings takes the style that its column proves, else the one that the table's
+//! other columns prove, else the usual one. Where these are silent or at odds, it is a fault.
+
+use crate::cells::Dictionary;
+use crate::spelling::{self, Meaning, Style, date, number};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scale {
+    Numbers,
+    Dates,
+}
+
+/// The styles that some cells prove.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Proof {
+    american: bool,
+    european: bool,
+}
+
+impl Proof {
+    pub fn and(self, other: Self) -> Self {
+        Self { american: self.american || other.american, european: self.european || other.european }
+    }
+
+    fn style(self) -> Option<Style> {
+        match (self.american, self.european) {
+            (true, false) => Some(Style::American),
+            (false, true) => Some(Style::European),
+            _ => None,
+        }
+    }
+}
+
+/// What a table says of how its cells are written.
+#[derive(Clone, Copy, Debug)]
+pub struct Habits {
+    pub numbers: Proof,
+    pub dates: Proof,
+    pub decimal_point_usual: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    Stray,
+    Ambiguous,
+    OtherCurrency,
+}
+
+#[derive(Debug)]
+pub struct Reading {
+    pub scale: Scale,
+    /// By code. NaN for a gap and for a cell that could not be read.
+    pub values: Vec<f64>,
+    /// The code of a cell that could not be read, and why.
+    pub fault: Option<(usize, Fault)>,
+    pub proof: Proof,
+    /// How many of the dictionary's cells are values, and how many are neither values nor gaps.
+    pub found: usize,
+    pub strays: usize,
+    /// Cells that wait for `settle`: code, European value, usual style.
+    open: Vec<(u32, f64, Option<Style>)>,
+}
+
+impl Reading {
+    /// Gives up once there are more than `tolerated` strays.
+    pub fn scan(dictionary: &Dictionary, scale: Scale, tolerated: usize) -> Self {
+        let (values, open, proof) = (Vec::with_capacity(dictionary.len()), Vec::new(), Proof::default());
+        let mut reading = Self { scale, values, fault: None, proof, found: 0, strays: 0, open };
+        for cell in dictionary.iter() {
+            reading.add(spelling::bare(cell));
+            if reading.strays > tolerated {
+                return reading;
+            }
+        }
+        if scale == Scale::Numbers && reading.fault.is_none() {
+            reading.fault = other_currency(dictionary).map(|code| (code, Fault::OtherCurrency));
+        }
+        reading
+    }
+
+    fn add(&mut self, cell: &str) {
+        let code = self.values.len();
+        let meaning = match self.scale {
+            Scale::Numbers => number::parse(cell),
+            Scale::Dates => date::parse(cell),
+        };
+        self.found += usize::from(meaning.is_some());
+        self.values.push(match meaning {
+            Some(Meaning::One(value, style)) => {
+                self.proof.american |= style == Some(Style::American);
+                self.proof.european |= style == Some(Style::European);
+                value
+            }
+            Some(Meaning::Either { american, european, usual }) => {
+                self.open.push((code as u32, european, usual));
+                american
+            }
+            None if spelling::is_gap_among_values(cell) => f64::NAN,
+            None => {
+                self.strays += 1;
+                self.fault.get_or_insert((code, Fault::Stray));
+                f64::NAN
+            }
+        });
+    }
+
+    /// Decides the cells that have two meanings.
+    pub fn settle(mut self, habits: Habits) -> Self {
+        let (table, trust_usual) = match self.scale {
+            Scale::Numbers => (habits.numbers, habits.decimal_point_usual),
+            Scale::Dates => (habits.dates, true),
+        };
+        for (code, european, usual) in std::mem::take(&mut self.open) {
+            let style = match (table.style(), usual.filter(|_| trust_usual)) {
+                _ if self.proof.american || self.proof.european => self.proof.style(),
+                (Some(proved), Some(usual)) if proved != usual => None,
+                (proved, usual) => proved.or(usual),
+            };
+            match style {
+                Some(Style::American) => {}
+                Some(Style::European) => self.values[code as usize] = european,
+                None => {
+                    self.values[code as usize] = f64::NAN;
+                    self.fault.get_or_insert((code as usize, Fault::Ambiguous));
+                }
+            }
+        }
+        self
+    }
+}
+
+fn other_currency(dictionary: &Dictionary) -> Option<usize> {
+    // Only the dollar sign is ASCII, so ASCII text holds one currency at most.
+    if dictionary.is_ascii() {
+        return None;
+    }
+    let first = dictionary.iter().find_map(number::currency)?;
+    dictionary.iter().position(|cell| number::currency(cell).is_some_and(|other| other != first))
+}

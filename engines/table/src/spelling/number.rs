@@ -1,0 +1,75 @@
+//! Numbers as people and spreadsheets write them.
+
+use super::{Meaning, Style};
+
+const CURRENCIES: [char; 7] = ['$', '€', '£', '¥', '₹', '₩', '₽'];
+const GROUP_MARKS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
+
+/// A number as programs write it.
+pub fn plain(cell: &str) -> Option<f64> {
+    cell.parse().ok().filter(|value: &f64| !value.is_nan())
+}
+
+pub fn currency(cell: &str) -> Option<char> {
+    cell.chars().find(|symbol| CURRENCIES.contains(symbol))
+}
+
+pub fn parse(cell: &str) -> Option<Meaning> {
+    if let Some(value) = plain(cell) {
+        match cell.bytes().rev().position(|byte| byte == b'.') {
+            None => return Some(Meaning::One(value, None)),
+            Some(3) => {}
+            Some(_) => return Some(Meaning::One(value, Some(Style::American))),
+        }
+    }
+    let (negative, digits, percent) = undress(cell)?;
+    let read = |decimal, group| {
+        let mut text = ungroup(digits, decimal, group)?;
+        if percent {
+            // Dividing by 100 would round twice, and 1.1% would differ from 0.011.
+            text.push_str("e-2");
+        }
+        plain(&text).map(|value| if negative { -value } else { value })
+    };
+    Meaning::of(read('.', ','), read(',', '.'), digits.contains('.').then_some(Style::American))
+}
+
+/// Takes off sign, accountants' brackets, currency and percent: (negative, digits, percent).
+fn undress(cell: &str) -> Option<(bool, &str, bool)> {
+    fn unpriced(text: &str) -> &str {
+        text.strip_prefix(CURRENCIES).or_else(|| text.strip_suffix(CURRENCIES)).unwrap_or(text).trim()
+    }
+    let cell = unpriced(cell);
+    let bracketed = || cell.strip_prefix('(')?.strip_suffix(')');
+    let negated = cell.strip_prefix(['-', '−', '–']).or_else(bracketed);
+    let unsigned = unpriced(negated.or_else(|| cell.strip_prefix('+')).unwrap_or(cell));
+    let percent = unsigned.strip_suffix('%').map(str::trim_end);
+    let digits = percent.unwrap_or(unsigned);
+    let starts_well = digits.starts_with(|first: char| first.is_ascii_digit() || matches!(first, '.' | ','));
+    starts_well.then_some((negated.is_some(), digits, percent.is_some()))
+}
+
+/// The digits with a decimal point and no thousands marks, if the marks stand where they should.
+fn ungroup(digits: &str, decimal: char, group: char) -> Option<String> {
+    let (whole, fraction) =
+        digits.split_once(decimal).map_or((digits, None), |(whole, rest)| (whole, Some(rest)));
+    let mut text = match whole.chars().find(|mark| *mark == group || GROUP_MARKS.contains(mark)) {
+        None => whole.to_owned(),
+        Some(mark) => {
+            let (first, rest) = whole.split_once(mark)?;
+            let (middle, last) =
+                rest.rsplit_once(mark).map_or((None, rest), |(middle, last)| (Some(middle), last));
+            let all_of = |size| middle.is_none_or(|middle| middle.split(mark).all(|part| part.len() == size));
+            // India writes 12,34,567.
+            let regular = all_of(3) || (mark == ',' && first.len() < 3 && all_of(2));
+            let only_digits = whole.chars().all(|digit| digit == mark || digit.is_ascii_digit());
+            let led_well = (1..=3).contains(&first.len()) && !first.starts_with('0');
+            (regular && only_digits && led_well && last.len() == 3).then(|| whole.replace(mark, ""))?
+        }
+    };
+    if let Some(fraction) = fraction {
+        text.push('.');
+        text.push_str(fraction);
+    }
+    Some(text)
+}

@@ -1,0 +1,127 @@
+//! A table: named, typed columns of one length.
+
+use std::collections::HashSet;
+
+use graven_values::{Error, Result};
+
+use crate::cells::Cells;
+use crate::column::{Column, Draft};
+use crate::reading::{Habits, Proof, Scale};
+use crate::spelling::bare;
+use crate::threads::Threads;
+use crate::{decode, delimited, row_hash};
+
+/// Holds at least one column.
+#[derive(Clone, Debug)]
+pub struct Table {
+    name: String,
+    columns: Vec<Column>,
+}
+
+/// What a format's reader hands over: the header and the cells, as written.
+pub(crate) struct Sheet {
+    pub names: Vec<String>,
+    pub columns: Vec<Cells>,
+    /// Whether 1.234 is a fraction unless the table shows otherwise.
+    pub decimal_point_usual: bool,
+}
+
+impl Table {
+    /// Reads CSV or TSV, plain or gzipped. `name` is for messages.
+    pub fn parse(bytes: &[u8], name: &str) -> Result<Self> {
+        let bytes = decode::gunzip(bytes, name)?;
+        let threads = Threads::for_bytes(bytes.len());
+        let sheet = delimited::read(&decode::text(&bytes, name)?, name, &threads)?;
+        drop(bytes);
+        Self::from_sheet(sheet, name, &threads)
+    }
+
+    fn from_sheet(sheet: Sheet, name: &str, threads: &Threads) -> Result<Self> {
+        let decimal_point_usual = sheet.decimal_point_usual;
+        let (names, columns) = named_columns(sheet);
+        if columns.first().is_none_or(|cells| cells.codes.is_empty()) {
+            return Err(Error::invalid(format!("{name} has a header but no rows"))
+                .hint("put the rows under the line that names the columns"));
+        }
+        let drafts = threads.map(columns, Draft::new);
+        let proof = |scale| drafts.iter().map(|draft| draft.proof(scale)).fold(Proof::default(), Proof::and);
+        let habits =
+            Habits { numbers: proof(Scale::Numbers), dates: proof(Scale::Dates), decimal_point_usual };
+        let columns = drafts.into_iter().zip(names).map(|(draft, column)| draft.finish(column, name, habits));
+        Ok(Self { name: name.to_owned(), columns: columns.collect() })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn rows(&self) -> usize {
+        self.columns[0].codes.len()
+    }
+
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// The column of this name, else the only one that differs from it in case or outer spaces.
+    pub fn column(&self, name: &str) -> Result<&Column> {
+        if let Some(column) = self.columns.iter().find(|column| column.name() == name) {
+            return Ok(column);
+        }
+        let wanted = name.trim().to_lowercase();
+        let alike: Vec<_> =
+            self.columns.iter().filter(|column| column.name().to_lowercase() == wanted).collect();
+        let missing = Error::invalid(format!("column {name:?} is not in {}", self.name));
+        match alike[..] {
+            [column] => Ok(column),
+            [a, b, ..] => Err(missing.hint(format!("did you mean {:?} or {:?}?", a.name(), b.name()))),
+            [] => Err(missing.suggest(name, self.columns.iter().map(Column::name))),
+        }
+    }
+
+    /// These rows, in this order. Kinds, and the faults of columns, stay those of the whole table.
+    ///
+    /// # Panics
+    /// If a row is past the end.
+    #[must_use]
+    pub fn take(&self, rows: &[u32]) -> Self {
+        Self {
+            name: self.name.clone(),
+            columns: self.columns.iter().map(|column| column.take(rows)).collect(),
+        }
+    }
+
+    /// For each row, a hash of its values and their columns' names, the same in every release
+    /// however the file orders and spells them.
+    pub fn row_hashes(&self) -> Vec<u64> {
+        row_hash::row_hashes(&self.columns, self.rows())
+    }
+}
+
+/// Drops what a saving program added, and gives every other column a name of its own.
+fn named_columns(sheet: Sheet) -> (Vec<String>, Vec<Cells>) {
+    let written: HashSet<&str> = sheet.names.iter().map(|name| bare(name)).collect();
+    let mut taken = HashSet::new();
+    let columns = sheet.names.iter().map(|name| bare(name)).zip(sheet.columns).enumerate();
+    columns
+        .filter(|(place, (name, cells))| !is_leftover(*place, name, cells))
+        .map(|(place, (name, cells))| {
+            let mut unique = name.to_owned();
+            if name.is_empty() || !taken.insert(name) {
+                unique = format!("{}_{}", if name.is_empty() { "column" } else { name }, place + 1);
+                while written.contains(unique.as_str()) {
+                    unique.push('_');
+                }
+            }
+            (unique, cells)
+        })
+        .unzip()
+}
+
+/// An unnamed column that is empty, or that comes first and numbers the rows as pandas and R do.
+/// Row numbers would leak the order of a sorted table into a model.
+fn is_leftover(place: usize, name: &str, cells: &Cells) -> bool {
+    let all = |test: fn(&str) -> bool| cells.dictionary.iter().map(bare).all(test);
+    let is_index = place == 0 && matches!(name, "" | "Unnamed: 0") && all(|cell| cell.parse::<u64>().is_ok());
+    is_index || (name.is_empty() && all(str::is_empty))
+}
