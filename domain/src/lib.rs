@@ -1,10 +1,24 @@
 //! What can happen in graven, and the rules for it: an aggregate for each feature, which turns a
 //! command into events. There is no I/O, clock or randomness here.
 
+pub mod access;
+pub mod dataset;
+pub mod gate;
+pub mod metric;
+pub mod model;
+pub mod origin;
+pub mod pack;
+pub mod pipeline;
+pub mod reference;
+pub mod run;
+pub mod study;
+
 mod codec;
 mod decide;
+mod event;
 mod record;
 
 pub use codec::Payload;
 pub use decide::Decide;
+pub use event::Event;
 pub use record::{Position, Record};

@@ -1,0 +1,195 @@
+//! A dataset repository: its main line, which is kept, and branches, which are temporary.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use graven_values::{Error, Hash, Name, NewPack, PackId, Result, Stored};
+use serde::{Deserialize, Serialize};
+
+pub const MAIN: &str = "main";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Commit {
+    pub id: Hash,
+    pub parent: Option<Hash>,
+    pub tree: Stored,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Branch {
+    /// Main, when the branch was opened.
+    pub base: Option<Commit>,
+    /// Its last commit, which is `base` until it has one.
+    pub head: Option<Commit>,
+    /// Data that travels with the branch to evaluate a model, and is never merged.
+    pub evaluation: Option<Stored>,
+    pub packs: Vec<PackId>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Dataset {
+    commits: u64,
+    pub main: Option<Commit>,
+    branches: BTreeMap<Name, Branch>,
+    /// The packs of kept history.
+    packs: BTreeSet<PackId>,
+}
+
+pub enum DatasetCommand {
+    OpenBranch {
+        branch: Name,
+    },
+    /// Makes no version if nothing changed.
+    TempCommit {
+        branch: Name,
+        tree: Stored,
+        evaluation: Option<Stored>,
+        packs: Vec<NewPack>,
+        message: String,
+    },
+    /// `tree` merges the commits `head` and `main`, and rests on kept history and `packs` alone.
+    /// Does nothing if either has moved since.
+    Merge {
+        branch: Name,
+        head: Option<Hash>,
+        main: Option<Hash>,
+        tree: Stored,
+        packs: Vec<NewPack>,
+    },
+    Discard {
+        branch: Name,
+        reason: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
+pub enum DatasetEvent {
+    DatasetBranched {
+        branch: Name,
+        base: Option<Hash>,
+    },
+    DatasetTempCommitted {
+        branch: Name,
+        commit: Commit,
+        evaluation: Option<Stored>,
+        added: Vec<NewPack>,
+    },
+    /// `commit` is absent if the branch left main as it was.
+    DatasetMerged {
+        branch: Name,
+        commit: Option<Commit>,
+        added: Vec<NewPack>,
+        retired: Vec<PackId>,
+    },
+    DatasetDiscarded {
+        branch: Name,
+        reason: String,
+        retired: Vec<PackId>,
+    },
+}
+
+crate::aggregate!(Dataset, stream: "dataset" / Name, command: DatasetCommand, event: DatasetEvent);
+
+impl Dataset {
+    pub fn branch(&self, name: &Name) -> Result<&Branch> {
+        self.branches.get(name).ok_or_else(|| {
+            Error::not_found(format!("the dataset has no open branch \"{name}\""))
+                .suggest(name, self.branches.keys())
+        })
+    }
+
+    pub fn kept_packs(&self) -> Vec<PackId> {
+        self.packs.iter().copied().collect()
+    }
+
+    fn decide(&self, command: DatasetCommand) -> Result<Vec<DatasetEvent>> {
+        let event = match command {
+            DatasetCommand::OpenBranch { branch } => {
+                if *branch == *MAIN || self.branches.contains_key(&branch) {
+                    return Err(Error::conflict(format!("the dataset has a branch \"{branch}\" already")));
+                }
+                DatasetEvent::DatasetBranched { branch, base: id_of(&self.main) }
+            }
+            DatasetCommand::TempCommit { branch, tree, evaluation, packs, message } => {
+                let open = self.branch(&branch)?;
+                self.check_packs([&tree].into_iter().chain(&evaluation), &open.packs, &packs)?;
+                let root = |stored: Option<&Stored>| stored.map(|stored| stored.root);
+                let unchanged = root(open.head.as_ref().map(|head| &head.tree)) == Some(tree.root)
+                    && root(open.evaluation.as_ref()) == root(evaluation.as_ref());
+                if unchanged && packs.is_empty() {
+                    return Ok(vec![]);
+                }
+                let commit = self.commit(&branch, id_of(&open.head), tree, message);
+                DatasetEvent::DatasetTempCommitted { branch, commit, evaluation, added: packs }
+            }
+            DatasetCommand::Merge { branch, head, main, tree, packs } => {
+                let open = self.branch(&branch)?;
+                if (id_of(&open.head), id_of(&self.main)) != (head, main) {
+                    return Ok(vec![]);
+                }
+                self.check_packs([&tree], &[], &packs)?;
+                let changed = self.main.as_ref().is_none_or(|main| main.tree.root != tree.root);
+                let message = open.head.as_ref().map_or_else(String::new, |head| head.message.clone());
+                let commit = changed.then(|| self.commit(MAIN, main, tree, message));
+                DatasetEvent::DatasetMerged { branch, commit, added: packs, retired: open.packs.clone() }
+            }
+            DatasetCommand::Discard { branch, reason } => {
+                let retired = self.branch(&branch)?.packs.clone();
+                DatasetEvent::DatasetDiscarded { branch, reason, retired }
+            }
+        };
+        Ok(vec![event])
+    }
+
+    /// A tree may rest on kept history and on its own branch, never on another's packs: so a
+    /// discard can delete a branch's packs without looking at anything else.
+    fn check_packs<'a>(
+        &self,
+        trees: impl IntoIterator<Item = &'a Stored>,
+        own: &[PackId],
+        new: &[NewPack],
+    ) -> Result<()> {
+        let allowed =
+            |id: &PackId| self.packs.contains(id) || own.contains(id) || new.iter().any(|new| new.id == *id);
+        match trees.into_iter().flat_map(|tree| &tree.packs).find(|id| !allowed(id)) {
+            None => Ok(()),
+            Some(id) => {
+                Err(Error::conflict(format!("the commit rests on pack {id}, which this branch may not use"))
+                    .hint("store the files again"))
+            }
+        }
+    }
+
+    fn commit(&self, branch: &str, parent: Option<Hash>, tree: Stored, message: String) -> Commit {
+        // The count keeps ids apart when a branch's name and content come round again.
+        let parent_text = parent.map_or_else(String::new, |id| id.to_string());
+        let text = format!("{}\n{branch}\n{parent_text}\n{}\n{message}", self.commits, tree.root);
+        Commit { id: Hash::of(text.as_bytes()), parent, tree, message }
+    }
+
+    fn evolve(&mut self, event: DatasetEvent) {
+        match event {
+            DatasetEvent::DatasetBranched { branch, .. } => {
+                let (base, head) = (self.main.clone(), self.main.clone());
+                self.branches.insert(branch, Branch { base, head, ..Branch::default() });
+            }
+            DatasetEvent::DatasetTempCommitted { branch, commit, evaluation, added } => {
+                self.commits += 1;
+                let open = self.branches.entry(branch).or_default();
+                (open.head, open.evaluation) = (Some(commit), evaluation);
+                open.packs.extend(added.iter().map(|pack| pack.id));
+            }
+            DatasetEvent::DatasetMerged { branch, commit, added, .. } => {
+                self.commits += u64::from(commit.is_some());
+                self.main = commit.or(self.main.take());
+                self.packs.extend(added.iter().map(|pack| pack.id));
+                self.branches.remove(&branch);
+            }
+            DatasetEvent::DatasetDiscarded { branch, .. } => drop(self.branches.remove(&branch)),
+        }
+    }
+}
+
+pub fn id_of(commit: &Option<Commit>) -> Option<Hash> {
+    commit.as_ref().map(|commit| commit.id)
+}

@@ -1,0 +1,50 @@
+//! Any event of the log, decoded, with the id of the thing that it happened to.
+
+use cqrs_es::Aggregate;
+use graven_values::{Error, ExecutionId, Name, PackId, Result, RunId};
+use strum::VariantNames;
+
+use crate::Record;
+use crate::access::Token;
+use crate::dataset::Dataset;
+use crate::model::Model;
+use crate::origin::Origin;
+use crate::pack::Pack;
+use crate::pipeline::Execution;
+use crate::run::Run;
+use crate::study::Study;
+
+macro_rules! events {
+    ($($aggregate:ident: $id:ty),*) => {
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Event {
+            $($aggregate($id, <$aggregate as Aggregate>::Event)),*
+        }
+
+        impl Event {
+            pub fn decode(record: &Record) -> Result<Self> {
+                match record.stream.split_once('/') {
+                    $(Some((<$aggregate>::TYPE, id)) => Ok(Self::$aggregate(id.parse()?, record.decode()?)),)*
+                    _ => Err(Error::invalid(format!("stream {:?} is from a newer graven", record.stream))
+                        .hint("upgrade graven")),
+                }
+            }
+
+            /// Every type of event.
+            pub fn kinds() -> Vec<&'static str> {
+                [$(<<$aggregate as Aggregate>::Event>::VARIANTS),*].concat()
+            }
+        }
+    };
+}
+
+events!(
+    Origin: Name,
+    Token: Name,
+    Pack: PackId,
+    Run: RunId,
+    Study: Name,
+    Dataset: Name,
+    Model: Name,
+    Execution: ExecutionId
+);

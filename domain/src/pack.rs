@@ -1,0 +1,56 @@
+//! A pack's life: it gets one owner, and is retired once. Its file is deleted only after that.
+
+use graven_values::{Error, Name, PackId, Result, RunId};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Owner {
+    Branch { dataset: Name, branch: Name },
+    Repository { dataset: Name },
+    Run { run: RunId },
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub enum Pack {
+    #[default]
+    Unowned,
+    Owned,
+    Retired,
+}
+
+pub enum PackCommand {
+    Add { owner: Owner, bytes: u64 },
+    Retire,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
+pub enum PackEvent {
+    PackAdded { owner: Owner, bytes: u64 },
+    PackRetired {},
+}
+
+crate::aggregate!(Pack, stream: "pack" / PackId, command: PackCommand, event: PackEvent);
+
+impl Pack {
+    fn decide(&self, command: PackCommand) -> Result<Vec<PackEvent>> {
+        match (self, command) {
+            (Self::Unowned, PackCommand::Add { owner, bytes }) => {
+                Ok(vec![PackEvent::PackAdded { owner, bytes }])
+            }
+            (_, PackCommand::Add { .. }) => {
+                Err(Error::conflict("a pack offered as new has, or had, an owner")
+                    .hint("store the files again"))
+            }
+            (Self::Retired, PackCommand::Retire) => Ok(vec![]),
+            (_, PackCommand::Retire) => Ok(vec![PackEvent::PackRetired {}]),
+        }
+    }
+
+    fn evolve(&mut self, event: PackEvent) {
+        *self = match event {
+            PackEvent::PackAdded { .. } => Self::Owned,
+            PackEvent::PackRetired {} => Self::Retired,
+        };
+    }
+}
