@@ -1,1 +1,27 @@
+//! Stores trees of files as deduplicated, compressed blocks in packs, and reads them back verified.
+//!
+//! There is no global index: a `Stored` names every pack that it needs, and each pack has its own
+//! index. Everything blocks, and reaches storage only through [`Packs`], so the same code runs in a
+//! client and in the server. `docs/storage.md` gives the formats.
 
+mod block;
+mod catalog;
+mod chunk;
+mod listing;
+mod merge;
+mod pack;
+mod packer;
+mod packs;
+mod parallel;
+mod reader;
+mod restore;
+mod scan;
+mod tree;
+mod writer;
+
+pub use bytes::Bytes;
+pub use pack::{MAX_PACK_BYTES, check_pack};
+pub use packs::Packs;
+pub use reader::Reader;
+pub use tree::{Entry, File, Tree};
+pub use writer::Writer;
