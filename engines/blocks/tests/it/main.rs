@@ -1,0 +1,5 @@
+mod damage;
+mod folders;
+mod memory;
+mod merge;
+mod sharing;
