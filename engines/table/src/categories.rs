@@ -58,7 +58,7 @@ impl Column {
         let find = |label: &str| places.get(label).copied();
         let by_code = self.source.dictionary.iter().enumerate().map(|(code, cell)| {
             let cell = spelling::bare(cell);
-            let as_written = find(spelling::label(cell));
+            let as_written = find(&spelling::label(cell));
             let as_number = || find(&number_label(number::plain(cell)?, cell));
             let otherwise =
                 if spelling::is_gap_among_values(cell) { Categories::GAP } else { Categories::UNSEEN };
@@ -76,7 +76,7 @@ impl Column {
     }
 
     /// A distinct cell's text as a category, or None for a gap.
-    pub(crate) fn label(&self, code: usize) -> Option<&str> {
+    pub(crate) fn label(&self, code: usize) -> Option<Cow<'_, str>> {
         let cell = spelling::bare(self.source.dictionary.cell(code));
         let gap =
             if self.source.reading.is_some() { spelling::is_gap_among_values } else { spelling::is_gap };
@@ -87,18 +87,21 @@ impl Column {
         let scale = self.source.reading.as_ref().map(|reading| reading.scale);
         let label = self.label(code)?;
         Some(match (scale, self.exact_value(code)) {
-            (Some(Scale::Numbers), Some(value)) => number_label(value, label).into(),
-            (Some(Scale::Dates), Some(seconds)) => date_label(seconds).map_or(label.into(), Cow::from),
-            _ => label.into(),
+            (Some(Scale::Numbers), Some(value)) => number_label(value, &label).into(),
+            (Some(Scale::Dates), Some(seconds)) => date_label(seconds).map_or(label, Cow::from),
+            _ => label,
         })
     }
 
     /// NA is North America or Namibia beside other codes of two capitals, or beside sales regions.
     fn na_is_a_code(&self) -> bool {
         let labels = || (0..self.source.dictionary.len()).filter_map(|code| self.label(code));
-        let is_code = |label: &str| label.len() == 2 && label.bytes().all(|byte| byte.is_ascii_uppercase());
-        let is_region = |label: &str| matches!(label, "EU" | "EMEA" | "APAC" | "LATAM");
-        self.source.reading.is_none() && (labels().all(is_code) || labels().any(is_region))
+        let is_code =
+            |label: Cow<str>| label.len() == 2 && label.bytes().all(|byte| byte.is_ascii_uppercase());
+        let is_region = |label: Cow<str>| matches!(&*label, "EU" | "EMEA" | "APAC" | "LATAM");
+        self.source.reading.is_none()
+            && labels().next().is_some()
+            && (labels().all(is_code) || labels().any(is_region))
     }
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cells::{Cells, Dictionary};
 use crate::reading::{Fault, Habits, Proof, Reading, Scale};
-use crate::spelling::shown;
+use crate::spelling::{is_gap, shown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -44,7 +44,7 @@ pub(crate) struct Draft {
 impl Draft {
     pub fn new(cells: Cells) -> Self {
         let reading = [Scale::Numbers, Scale::Dates].into_iter().find_map(|scale| {
-            let reading = Reading::scan(&cells.dictionary, scale, cells.dictionary.len() / 5);
+            let reading = Reading::scan(&cells.dictionary, scale, cells.dictionary.len() / 10 + 1);
             is_of_values(&reading, &cells).then_some(reading)
         });
         Self { cells, reading }
@@ -64,17 +64,17 @@ impl Draft {
 }
 
 /// Many different values with a few words among them are values with mistakes, which reading then
-/// reports. A few values that repeat beside a word, as in 1, 2, 3, 4, 5+, are categories.
+/// reports. A few values that repeat, as in 1, 2, 3, 4+ or in 36 months, 60 months, are categories.
 fn is_of_values(reading: &Reading, cells: &Cells) -> bool {
-    let Reading { found, strays, .. } = *reading;
+    let Reading { found, strays, has_unit, .. } = *reading;
     if reading.values.len() < cells.dictionary.len() {
         return false;
     }
-    if strays == 0 {
-        return found > 0 || cells.dictionary.iter().all(|cell| crate::spelling::is_gap(cell.trim()));
+    if strays == 0 && !has_unit {
+        return found > 0 || cells.dictionary.iter().all(|cell| is_gap(cell.trim()));
     }
-    let varied = found >= 20 || found * 2 > cells.codes.len();
-    varied && strays <= (found / 10).max(1) && found >= 4
+    let varied = found >= 20 || (found >= 2 && found * 2 >= cells.codes.len());
+    varied && strays <= (found / 10).max(1)
 }
 
 impl Column {

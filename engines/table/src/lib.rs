@@ -8,6 +8,7 @@ mod cells;
 mod column;
 mod decode;
 mod delimited;
+mod header;
 mod limits;
 mod reading;
 mod row_hash;
@@ -15,6 +16,7 @@ mod spelling;
 mod spreadsheet;
 mod table;
 mod threads;
+mod totals;
 
 pub use categories::Categories;
 pub use column::{Column, Kind};

@@ -3,6 +3,8 @@
 //! A cell with two meanings takes the style that its column proves, else the one that the table's
 //! other columns prove, else the usual one. Where these are silent or at odds, it is a fault.
 
+use std::collections::HashSet;
+
 use crate::cells::Dictionary;
 use crate::spelling::{self, Meaning, Style, date, number};
 
@@ -56,9 +58,12 @@ pub struct Reading {
     /// The code of a cell that could not be read, and why.
     pub fault: Option<(usize, Fault)>,
     pub proof: Proof,
-    /// How many of the dictionary's cells are values, and how many are neither values nor gaps.
+    /// How many of the dictionary's cells are values, and how many different ones are neither values
+    /// nor gaps.
     pub found: usize,
     pub strays: usize,
+    /// Whether every number is followed by the same word.
+    pub has_unit: bool,
     /// Cells that wait for `settle`: code, European value, usual style.
     open: Vec<(u32, f64, Option<Style>)>,
 }
@@ -67,11 +72,17 @@ impl Reading {
     /// Gives up once there are more than `tolerated` strays.
     pub fn scan(dictionary: &Dictionary, scale: Scale, tolerated: usize) -> Self {
         let (values, open, proof) = (Vec::with_capacity(dictionary.len()), Vec::new(), Proof::default());
-        let mut reading = Self { scale, values, fault: None, proof, found: 0, strays: 0, open };
-        for cell in dictionary.iter() {
-            reading.add(spelling::bare(cell));
-            if reading.strays > tolerated {
-                return reading;
+        let unit = if scale == Scale::Numbers { shared_unit(dictionary) } else { None };
+        let has_unit = unit.is_some();
+        let mut reading = Self { scale, values, fault: None, proof, found: 0, strays: 0, has_unit, open };
+        let mut strays = HashSet::new();
+        for cell in dictionary.iter().map(spelling::bare) {
+            let amount = unit.and_then(|unit| cell.strip_suffix(unit)).map_or(cell, str::trim_end);
+            if !reading.add(amount) && strays.insert(cell) {
+                reading.strays += 1;
+                if reading.strays > tolerated {
+                    return reading;
+                }
             }
         }
         if scale == Scale::Numbers && reading.fault.is_none() {
@@ -80,7 +91,8 @@ impl Reading {
         reading
     }
 
-    fn add(&mut self, cell: &str) {
+    /// False for a stray.
+    fn add(&mut self, cell: &str) -> bool {
         let code = self.values.len();
         let meaning = match self.scale {
             Scale::Numbers => number::parse(cell),
@@ -97,13 +109,13 @@ impl Reading {
                 self.open.push((code as u32, european, usual));
                 american
             }
-            None if spelling::is_gap_among_values(cell) => f64::NAN,
-            None => {
-                self.strays += 1;
-                self.fault.get_or_insert((code, Fault::Stray));
-                f64::NAN
-            }
+            None => f64::NAN,
         });
+        let read = meaning.is_some() || spelling::is_gap_among_values(cell);
+        if !read {
+            self.fault.get_or_insert((code, Fault::Stray));
+        }
+        read
     }
 
     /// Decides the cells that have two meanings.
@@ -129,6 +141,13 @@ impl Reading {
         }
         self
     }
+}
+
+fn shared_unit(dictionary: &Dictionary) -> Option<&str> {
+    let filled = dictionary.iter().map(spelling::bare).filter(|cell| !spelling::is_gap_among_values(cell));
+    let mut units = filled.map(number::unit);
+    let first = units.next()??;
+    units.all(|unit| unit == Some(first)).then_some(first)
 }
 
 fn other_currency(dictionary: &Dictionary) -> Option<usize> {

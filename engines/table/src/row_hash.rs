@@ -26,8 +26,8 @@ fn cell_hash(column: &Column, code: usize) -> Option<u64> {
     // A plain number hashes alike in any column, so new rows that turn a column into text leave the
     // old rows' hashes as they were.
     let label = column.label(code)?;
-    let short = number::plain(label).filter(|_| label.len() < 16);
-    Some(short.map_or_else(|| text_hash(label), |value| mix((value + 0.0).to_bits())))
+    let short = number::plain(&label).filter(|_| label.len() < 16);
+    Some(short.map_or_else(|| text_hash(&label), |value| mix((value + 0.0).to_bits())))
 }
 
 /// 64-bit FNV-1a (Fowler, Noll and Vo), mixed.

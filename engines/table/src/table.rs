@@ -1,15 +1,13 @@
 //! A table: named, typed columns of one length.
 
-use std::collections::HashSet;
-
 use graven_values::{Error, Result};
 
 use crate::cells::Cells;
 use crate::column::{Column, Draft};
 use crate::reading::{Habits, Proof, Scale};
-use crate::spelling::bare;
+use crate::spelling::composed;
 use crate::threads::Threads;
-use crate::{decode, delimited, row_hash};
+use crate::{decode, delimited, header, row_hash, totals};
 
 /// Holds at least one column.
 #[derive(Clone, Debug)]
@@ -38,7 +36,7 @@ impl Table {
 
     fn from_sheet(sheet: Sheet, name: &str, threads: &Threads) -> Result<Self> {
         let decimal_point_usual = sheet.decimal_point_usual;
-        let (names, columns) = named_columns(sheet);
+        let (names, columns) = header::named_columns(&sheet.names, sheet.columns);
         if columns.first().is_none_or(|cells| cells.codes.is_empty()) {
             return Err(Error::invalid(format!("{name} has a header but no rows"))
                 .hint("put the rows under the line that names the columns"));
@@ -48,7 +46,9 @@ impl Table {
         let habits =
             Habits { numbers: proof(Scale::Numbers), dates: proof(Scale::Dates), decimal_point_usual };
         let columns = drafts.into_iter().zip(names).map(|(draft, column)| draft.finish(column, name, habits));
-        Ok(Self { name: name.to_owned(), columns: columns.collect() })
+        let table = Self { name: name.to_owned(), columns: columns.collect() };
+        totals::refuse(&table)?;
+        Ok(table)
     }
 
     pub fn name(&self) -> &str {
@@ -68,7 +68,7 @@ impl Table {
         if let Some(column) = self.columns.iter().find(|column| column.name() == name) {
             return Ok(column);
         }
-        let wanted = name.trim().to_lowercase();
+        let wanted = composed(name.trim()).to_lowercase();
         let alike: Vec<_> =
             self.columns.iter().filter(|column| column.name().to_lowercase() == wanted).collect();
         let missing = Error::invalid(format!("column {name:?} is not in {}", self.name));
@@ -96,32 +96,4 @@ impl Table {
     pub fn row_hashes(&self) -> Vec<u64> {
         row_hash::row_hashes(&self.columns, self.rows())
     }
-}
-
-/// Drops what a saving program added, and gives every other column a name of its own.
-fn named_columns(sheet: Sheet) -> (Vec<String>, Vec<Cells>) {
-    let written: HashSet<&str> = sheet.names.iter().map(|name| bare(name)).collect();
-    let mut taken = HashSet::new();
-    let columns = sheet.names.iter().map(|name| bare(name)).zip(sheet.columns).enumerate();
-    columns
-        .filter(|(place, (name, cells))| !is_leftover(*place, name, cells))
-        .map(|(place, (name, cells))| {
-            let mut unique = name.to_owned();
-            if name.is_empty() || !taken.insert(name) {
-                unique = format!("{}_{}", if name.is_empty() { "column" } else { name }, place + 1);
-                while written.contains(unique.as_str()) {
-                    unique.push('_');
-                }
-            }
-            (unique, cells)
-        })
-        .unzip()
-}
-
-/// An unnamed column that is empty, or that comes first and numbers the rows as pandas and R do.
-/// Row numbers would leak the order of a sorted table into a model.
-fn is_leftover(place: usize, name: &str, cells: &Cells) -> bool {
-    let all = |test: fn(&str) -> bool| cells.dictionary.iter().map(bare).all(test);
-    let is_index = place == 0 && matches!(name, "" | "Unnamed: 0") && all(|cell| cell.parse::<u64>().is_ok());
-    is_index || (name.is_empty() && all(str::is_empty))
 }

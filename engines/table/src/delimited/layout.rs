@@ -1,5 +1,7 @@
 //! Finds the separator and the header from a file's first rows.
 
+use std::cmp::Reverse;
+
 use csv::StringRecord;
 use graven_values::{Error, Result};
 
@@ -29,6 +31,11 @@ impl Row {
     /// The number of cells up to the last that holds something.
     fn reach(&self) -> usize {
         reach(&self.cells)
+    }
+
+    /// Whether this is a comment, or has an empty row under it.
+    fn is_set_apart_from(&self, next: &Self) -> bool {
+        self.cells[0].starts_with('#') || next.line > self.line + 1
     }
 }
 
@@ -62,27 +69,45 @@ impl Sample {
         Self { separator, rows, fault }
     }
 
-    /// How many rows are as wide as the header, less how many are not. None if it cuts no header.
-    fn fit(&self) -> Option<(isize, bool)> {
+    /// Greater for a likelier separator. None if this one cuts no header.
+    fn fit(&self) -> Option<impl Ord + use<>> {
         let header = self.rows.first().filter(|header| header.cells.len() > 1)?;
         let fits = |row: &Row| row.cells.len() >= header.reach() && row.reach() <= header.cells.len();
-        let agreement = self.rows.iter().map(|row| if fits(row) { 1 } else { -1 }).sum();
+        let agreement: isize = self.rows.iter().map(|row| if fits(row) { 1 } else { -1 }).sum();
+        // A decimal comma cuts every row evenly but the header, which then passes for a title. So of
+        // the separators that make a table, the one whose table starts first wins.
+        let start = (agreement > 0 && self.rows.get(1).is_none_or(fits)).then_some(Reverse(header.line));
         // A separator that stands inside quoted cells leaves their closing quotes behind.
         let clean = !header.cells.iter().any(|cell| cell.matches('"').count() % 2 == 1);
-        Some((agreement, clean))
+        Some((start, agreement, clean))
+    }
+
+    /// Where the header is, if these whole lines are one column of numbers.
+    fn header_of_numbers(&self) -> Option<usize> {
+        let is_value = |cell: &str| spelling::is_gap_among_values(cell) || number::parse(cell).is_some();
+        let at = self.rows.iter().rposition(|row| !is_value(row.cells[0].trim()))?;
+        let header = &self.rows[at];
+        let is_name = !header.cells[0].bytes().any(|byte| SEPARATORS.contains(&byte));
+        let under_titles = self.rows[..at].iter().all(|row| !is_value(row.cells[0].trim()))
+            && self.rows[..at].last().is_none_or(|above| above.is_set_apart_from(header));
+        (is_name && under_titles && at + 1 < self.rows.len()).then_some(at)
     }
 }
 
 /// How many rows stand above the header: those clearly narrower than the table.
 fn titles(rows: &[Row]) -> usize {
-    let mut reaches: Vec<usize> = rows[rows.len() / 2..].iter().map(Row::reach).collect();
-    reaches.sort_unstable();
-    let Some(&full) = reaches.get(reaches.len() / 2) else { return 0 };
+    let median = |size: fn(&Row) -> usize| {
+        let mut sizes: Vec<usize> = rows[rows.len() / 2..].iter().map(size).collect();
+        sizes.sort_unstable();
+        sizes.get(sizes.len() / 2).copied().unwrap_or_default()
+    };
+    let full = match (median(Row::reach), median(|row| row.cells.len())) {
+        (1, 2..) => rows.iter().map(Row::reach).max().unwrap_or_default(),
+        (reach, _) => reach,
+    };
     let is_title = |pair: &&[Row]| {
-        let (row, reach) = (&pair[0], pair[0].reach());
-        let set_apart = pair[1].line > row.line + 1 && rows[rows.len() - 1].line < 2 * rows.len() as u32 + 8;
-        let comment = row.cells[0].starts_with('#');
-        reach < full && (reach * 2 <= full || set_apart || comment)
+        let reach = pair[0].reach();
+        reach < full && (reach * 2 <= full || pair[0].is_set_apart_from(&pair[1]))
     };
     rows.windows(2).take_while(is_title).count()
 }
@@ -118,16 +143,10 @@ fn declared_separator(lines: Lines) -> (Option<u8>, Lines) {
 }
 
 fn best_sample(lines: Lines) -> Sample {
-    let whole = Sample::new(lines, NO_SEPARATOR);
+    let mut whole = Sample::new(lines, NO_SEPARATOR);
     // One column of numbers such as 1,5 must not pass for two columns under a title.
-    let numeric = |row: &Row| {
-        spelling::is_gap_among_values(row.cells[0].trim()) || number::parse(row.cells[0].trim()).is_some()
-    };
-    if let Some((header, rows)) = whole.rows.split_first()
-        && !header.cells[0].bytes().any(|byte| SEPARATORS.contains(&byte))
-        && !rows.is_empty()
-        && rows.iter().all(numeric)
-    {
+    if let Some(header) = whole.header_of_numbers() {
+        whole.rows.drain(..header);
         return whole;
     }
     let samples = SEPARATORS.into_iter().map(|separator| Sample::new(lines, separator));

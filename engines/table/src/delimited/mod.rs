@@ -70,12 +70,14 @@ fn join(parts: Vec<Vec<Cells>>, width: usize, threads: &Threads) -> Vec<Cells> {
 fn read_rows(lines: Lines, layout: &Layout) -> Result<Vec<Cells>> {
     let header = &layout.header;
     let (width, named) = (header.len(), reach(header));
+    // Rows may leave out unnamed last columns, but not so many that filling them in swamps memory.
+    let fewest = named.max(width / 16);
     let may_repeat = named > 1 && header.iter().any(|name| !name.is_empty() && number::plain(name).is_none());
     let mut columns: Vec<Cells> = (0..width).map(|_| Cells::default()).collect();
     let mut records = Records::new(lines, layout.separator);
     let mut record = StringRecord::new();
     while let Some(line) = records.read(&mut record)? {
-        if record.len() != width && (record.len() < named || reach(&record) > width) {
+        if record.len() != width && (record.len() < fewest || reach(&record) > width) {
             return Err(ragged(&record, line, layout));
         }
         if may_repeat && record.as_slice() == header.as_slice() && record == *header {

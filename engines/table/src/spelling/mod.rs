@@ -3,6 +3,10 @@
 pub mod date;
 pub mod number;
 
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+
 /// The two ways to read a cell such as 1.234 or 01/02/2024.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
@@ -58,8 +62,17 @@ fn is_one_of(cell: &str, words: &[&str]) -> bool {
 }
 
 /// A bare cell as a category: itself, except that true and false have one spelling each.
-pub fn label(cell: &str) -> &str {
-    ["true", "false"].into_iter().find(|word| cell.eq_ignore_ascii_case(word)).unwrap_or(cell)
+pub fn label(cell: &str) -> Cow<'_, str> {
+    composed(["true", "false"].into_iter().find(|word| cell.eq_ignore_ascii_case(word)).unwrap_or(cell))
+}
+
+/// One spelling for texts that look the same: accents composed, and no-break spaces plain.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        text.into()
+    } else {
+        text.nfc().map(|c| if c == '\u{a0}' { ' ' } else { c }).collect()
+    }
 }
 
 /// A cell for a message: quoted, and cut if long.

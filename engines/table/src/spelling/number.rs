@@ -1,7 +1,12 @@
 //! Numbers as people and spreadsheets write them.
 
+use std::ops::RangeInclusive;
+
+use unicode_normalization::UnicodeNormalization;
+
 use super::{Meaning, Style};
 
+const FULL_WIDTH: RangeInclusive<char> = '０'..='９';
 const CURRENCIES: [char; 7] = ['$', '€', '£', '¥', '₹', '₩', '₽'];
 const GROUP_MARKS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 
@@ -14,6 +19,12 @@ pub fn currency(cell: &str) -> Option<char> {
     cell.chars().find(|symbol| CURRENCIES.contains(symbol))
 }
 
+/// The word after a number and a space, as in `39.1 mm`.
+pub fn unit(cell: &str) -> Option<&str> {
+    let (_, word) = cell.rsplit_once(char::is_whitespace)?;
+    word.starts_with(|first: char| first.is_alphabetic() || first == '°').then_some(word)
+}
+
 pub fn parse(cell: &str) -> Option<Meaning> {
     if let Some(value) = plain(cell) {
         match cell.bytes().rev().position(|byte| byte == b'.') {
@@ -21,6 +32,9 @@ pub fn parse(cell: &str) -> Option<Meaning> {
             Some(3) => {}
             Some(_) => return Some(Meaning::One(value, Some(Style::American))),
         }
+    }
+    if cell.contains(|c| FULL_WIDTH.contains(&c)) {
+        return parse(&cell.nfkc().collect::<String>());
     }
     let (negative, digits, percent) = undress(cell)?;
     let read = |decimal, group| {
@@ -41,7 +55,7 @@ fn undress(cell: &str) -> Option<(bool, &str, bool)> {
     }
     let cell = unpriced(cell);
     let bracketed = || cell.strip_prefix('(')?.strip_suffix(')');
-    let negated = cell.strip_prefix(['-', '−', '–']).or_else(bracketed);
+    let negated = cell.strip_prefix(['-', '−', '–']).or_else(bracketed).or_else(|| cell.strip_suffix('-'));
     let unsigned = unpriced(negated.or_else(|| cell.strip_prefix('+')).unwrap_or(cell));
     let percent = unsigned.strip_suffix('%').map(str::trim_end);
     let digits = percent.unwrap_or(unsigned);
