@@ -1,0 +1,100 @@
+//! Operational state beside the log: leases and notes, which change in place and replay never reads.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use graven_values::{Result, WorkerId};
+
+use crate::Log;
+use crate::database::Cell;
+use crate::row::check_name;
+
+const LEASE: &str = "lease/";
+const NOTE: &str = "note/";
+
+impl Log {
+    /// Counts the worker as alive for `term` from now, by the database's clock.
+    pub fn renew_lease(&self, worker: WorkerId, term: Duration) -> Result<()> {
+        let key = format!("{LEASE}{worker}");
+        // Half the range, so that adding the time cannot overflow.
+        let term = Cell::int(term.as_millis().min(1 << 62));
+        self.pool.with(|connection| {
+            let now = connection.clock();
+            let renew = format!(
+                "INSERT INTO notes (key, value, expires) VALUES ($1, $2, {now} + $3) \
+                 ON CONFLICT (key) DO UPDATE SET expires = excluded.expires"
+            );
+            connection.query(&renew, &[Cell::text(&key), Cell::Blob(&[]), term], &mut |_| Ok(()))
+        })
+    }
+
+    pub fn release_lease(&self, worker: WorkerId) -> Result<()> {
+        self.remove(&format!("{LEASE}{worker}"))
+    }
+
+    /// The workers whose leases have not run out.
+    pub fn live_workers(&self) -> Result<BTreeSet<WorkerId>> {
+        // A lease is cleared late, so that nearly all calls only read.
+        const CLEARED_AFTER_MS: i64 = 3_600_000;
+        self.pool.with(|connection| {
+            let now = connection.clock();
+            let (mut live, mut any_long_dead) = (BTreeSet::new(), false);
+            let leases = format!("SELECT key, expires - {now} FROM notes WHERE expires IS NOT NULL");
+            connection.query(&leases, &[], &mut |cells| {
+                if let [Cell::Text(key), Cell::Int(left)] = *cells {
+                    any_long_dead |= left < -CLEARED_AFTER_MS;
+                    live.extend(lessee(key).filter(|_| left > 0));
+                }
+                Ok(())
+            })?;
+            if any_long_dead {
+                let clear = format!("DELETE FROM notes WHERE expires < {now} - {CLEARED_AFTER_MS}");
+                connection.query(&clear, &[], &mut |_| Ok(()))?;
+            }
+            Ok(live)
+        })
+    }
+
+    pub fn note(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        let key = note_key(key)?;
+        self.pool.with(|connection| {
+            let mut note = None;
+            connection.query(
+                "SELECT value FROM notes WHERE key = $1",
+                &[Cell::text(&key)],
+                &mut |cells| {
+                    if let [Cell::Blob(value)] = cells {
+                        note = Some(value.to_vec());
+                    }
+                    Ok(())
+                },
+            )?;
+            Ok(note)
+        })
+    }
+
+    /// Stores a note, or with `None` removes it.
+    pub fn set_note(&self, key: &str, value: Option<&[u8]>) -> Result<()> {
+        let key = note_key(key)?;
+        let Some(value) = value else { return self.remove(&key) };
+        let set = "INSERT INTO notes (key, value) VALUES ($1, $2) \
+                   ON CONFLICT (key) DO UPDATE SET value = excluded.value";
+        self.change(set, &[Cell::text(&key), Cell::Blob(value)])
+    }
+
+    fn remove(&self, key: &str) -> Result<()> {
+        self.change("DELETE FROM notes WHERE key = $1", &[Cell::text(key)])
+    }
+
+    fn change(&self, sql: &str, parameters: &[Cell]) -> Result<()> {
+        self.pool.with(|connection| connection.query(sql, parameters, &mut |_| Ok(())))
+    }
+}
+
+fn note_key(key: &str) -> Result<String> {
+    check_name("note's key", key).map(|()| format!("{NOTE}{key}"))
+}
+
+fn lessee(key: &[u8]) -> Option<WorkerId> {
+    str::from_utf8(key).ok()?.strip_prefix(LEASE)?.parse().ok()
+}
