@@ -27,11 +27,7 @@ pub fn unit(cell: &str) -> Option<&str> {
 
 pub fn parse(cell: &str) -> Option<Meaning> {
     if let Some(value) = plain(cell) {
-        match cell.bytes().rev().position(|byte| byte == b'.') {
-            None => return Some(Meaning::One(value, None)),
-            Some(3) => {}
-            Some(_) => return Some(Meaning::One(value, Some(Style::American))),
-        }
+        return Some(plain_meaning(cell, value));
     }
     if cell.contains(|c| FULL_WIDTH.contains(&c)) {
         return parse(&cell.nfkc().collect::<String>());
@@ -46,6 +42,22 @@ pub fn parse(cell: &str) -> Option<Meaning> {
         plain(&text).map(|value| if negative { -value } else { value })
     };
     Meaning::of(read('.', ','), read(',', '.'), digits.contains('.').then_some(Style::American))
+}
+
+/// Nearly every number is plain, so this path allocates nothing.
+fn plain_meaning(cell: &str, value: f64) -> Meaning {
+    let Some(point) = cell.bytes().position(|byte| byte == b'.') else { return Meaning::One(value, None) };
+    let (whole, fraction) = (cell[..point].trim_start_matches(['+', '-']), &cell[point + 1..]);
+    if fraction.len() == 3 && leads_groups(whole) && fraction.bytes().all(|byte| byte.is_ascii_digit()) {
+        Meaning::Either { american: value, european: (value * 1000.0).round(), usual: Some(Style::American) }
+    } else {
+        Meaning::One(value, Some(Style::American))
+    }
+}
+
+/// Whether these digits can stand before a thousands mark.
+fn leads_groups(digits: &str) -> bool {
+    (1..=3).contains(&digits.len()) && !digits.starts_with('0')
 }
 
 /// Takes off sign, accountants' brackets, currency and percent: (negative, digits, percent).
@@ -77,8 +89,9 @@ fn ungroup(digits: &str, decimal: char, group: char) -> Option<String> {
             // India writes 12,34,567.
             let regular = all_of(3) || (mark == ',' && first.len() < 3 && all_of(2));
             let only_digits = whole.chars().all(|digit| digit == mark || digit.is_ascii_digit());
-            let led_well = (1..=3).contains(&first.len()) && !first.starts_with('0');
-            (regular && only_digits && led_well && last.len() == 3).then(|| whole.replace(mark, ""))?
+
+            (regular && only_digits && leads_groups(first) && last.len() == 3)
+                .then(|| whole.replace(mark, ""))?
         }
     };
     if let Some(fraction) = fraction {
