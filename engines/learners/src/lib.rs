@@ -1,1 +1,23 @@
+//! Learns a model from a table within a deadline, and predicts with it.
+//!
+//! A [`Problem`] checks the input and sets rows aside for the final test. A [`Search`] proposes and
+//! runs trials, then blends the best into a [`Model`], a graph of operators in a format of our own.
 
+mod booster;
+mod features;
+mod frame;
+mod loss;
+mod metric;
+mod model;
+mod parallel;
+mod predictions;
+mod problem;
+mod search;
+mod target;
+
+pub use metric::Metric;
+pub use model::{Evaluation, Model};
+pub use predictions::Predictions;
+pub use problem::{Options, Problem};
+pub use search::{Proposal, Score, Search};
+pub use target::Task;

@@ -1,0 +1,92 @@
+//! The operators that lead from a row's features to its margins.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::tree::Forest;
+use crate::features::Means;
+use crate::frame::Frame;
+
+/// An input is the position of an earlier operator. The stored form numbers the variants, so a new
+/// one goes last and raises the format's version.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Operator {
+    /// What the readers make of the table.
+    Features,
+    Constant(Vec<f32>),
+    Means {
+        input: usize,
+        means: Arc<Means>,
+    },
+    Trees {
+        input: usize,
+        forest: Arc<Forest>,
+    },
+    /// The weighted sum of inputs of one width.
+    Blend(Vec<(usize, f32)>),
+}
+
+/// The last operator gives the margins.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Graph(Vec<Operator>);
+
+impl Graph {
+    /// Adds an operator, unless the graph has it already, and returns its position.
+    pub fn add(&mut self, operator: Operator) -> usize {
+        let same = |known: &Operator| match (known, &operator) {
+            (Operator::Features, Operator::Features) => true,
+            (Operator::Means { input: a, means: x }, Operator::Means { input: b, means: y }) => {
+                a == b && Arc::ptr_eq(x, y)
+            }
+            _ => false,
+        };
+        self.0.iter().position(same).unwrap_or_else(|| {
+            self.0.push(operator);
+            self.0.len() - 1
+        })
+    }
+
+    pub fn is_constant(&self) -> bool {
+        !self.0.iter().any(|operator| matches!(operator, Operator::Features))
+    }
+
+    /// The width of the margins, if every operator fits its inputs. Only then may the graph run.
+    pub fn width(&self, features: usize) -> Option<usize> {
+        let mut widths: Vec<usize> = Vec::new();
+        for operator in &self.0 {
+            let width = match operator {
+                Operator::Features => Some(features),
+                Operator::Constant(row) => row.iter().all(|value| value.is_finite()).then_some(row.len()),
+                Operator::Means { input, means } => means.width(*widths.get(*input)?),
+                Operator::Trees { input, forest } => forest.width(*widths.get(*input)?),
+                Operator::Blend(parts) => widths.get(parts.first()?.0).copied().filter(|width| {
+                    parts
+                        .iter()
+                        .all(|(input, weight)| widths.get(*input) == Some(width) && weight.is_finite())
+                }),
+            };
+            widths.push(width.filter(|width| *width > 0)?);
+        }
+        widths.pop()
+    }
+
+    /// `features` is `None` only for a constant graph.
+    pub fn run(&self, features: Option<&Frame>, rows: usize) -> Vec<f32> {
+        let mut frames: Vec<Frame> = Vec::with_capacity(self.0.len());
+        for operator in &self.0 {
+            frames.push(match operator {
+                Operator::Features => features.expect("a checked graph has readers for its features").clone(),
+                Operator::Constant(row) => Frame::repeat(row, rows),
+                Operator::Means { input, means } => means.apply(&frames[*input]),
+                Operator::Trees { input, forest } => forest.apply(&frames[*input]),
+                Operator::Blend(parts) => {
+                    let mut sum = Frame::repeat(&vec![0.0; frames[parts[0].0].width], rows);
+                    parts.iter().for_each(|(input, weight)| sum.add(&frames[*input], *weight));
+                    sum
+                }
+            });
+        }
+        frames.pop().map_or_else(Vec::new, |margins| margins.values)
+    }
+}

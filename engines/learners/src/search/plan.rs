@@ -1,0 +1,99 @@
+//! Sizes the validation to the table and the time: more folds where they are cheap.
+//!
+//! The costs here are rough guesses made before anything has run. A wrong guess costs accuracy,
+//! never the deadline, and with ample time the plan is always the same.
+
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::SliceRandom;
+
+use super::portfolio::usual_leaves;
+use super::settings::MAX_LEARNING_RATE;
+use crate::Problem;
+use crate::booster::bins;
+
+/// The share of the time that the first booster may take, so that its refit fits in the rest.
+pub const FIRST_SHARE: f64 = 0.4;
+/// Boosting has mostly converged once rounds times learning rate reaches this.
+const DISTANCE: f64 = 25.0;
+const USUAL_LEARNING_RATE: f64 = 0.1;
+/// Where fewer rounds than this would fit, training uses a sample of the rows.
+const MIN_ROUNDS: f64 = 15.0;
+/// More validation rows than this tell trials apart no better.
+const ENOUGH_VALIDATION_ROWS: usize = 15_000;
+
+pub struct Plan {
+    /// Training rows in a random order; fold `f` validates on every `parts`th, from the `f`th.
+    order: Vec<u32>,
+    parts: usize,
+    pub folds: usize,
+    pub first_learning_rate: f64,
+}
+
+impl Plan {
+    pub fn new(problem: &Problem, seconds: f64) -> Self {
+        let rows = problem.training_rows();
+        let threads = problem.threads as f64;
+        let rounds = |rows: usize, folds: usize| {
+            FIRST_SHARE * seconds * threads / (folds as f64 * seconds_per_round(problem, rows))
+        };
+        let trials = |folds| rounds(rows, folds) * USUAL_LEARNING_RATE / DISTANCE;
+        let (parts, folds) = match rows {
+            ..1_000 if trials(8) > 8.0 => (8, 8),
+            ..100_000 if trials(4) > 3.0 => (4, 4),
+            ..50_000 if trials(2) > 0.5 => (6, 2),
+            _ => ((rows / ENOUGH_VALIDATION_ROWS).max(6), 1),
+        };
+        let sampled = (rows as f64 * rounds(rows, folds) / MIN_ROUNDS) as usize;
+        let order = shuffled(problem, sampled.max(ENOUGH_VALIDATION_ROWS).min(rows));
+        let parts = parts.min(order.len());
+        Self {
+            first_learning_rate: (DISTANCE / rounds(order.len(), folds))
+                .clamp(USUAL_LEARNING_RATE, MAX_LEARNING_RATE),
+            folds: folds.min(parts),
+            parts,
+            order,
+        }
+    }
+
+    /// The rows that each fold trains on.
+    pub fn fold_rows(&self) -> usize {
+        self.order.len() - self.order.len() / self.parts
+    }
+
+    pub fn validation(&self, fold: usize) -> Vec<u32> {
+        self.order.iter().copied().skip(fold).step_by(self.parts).collect()
+    }
+
+    /// In the table's order, which is the faster to read.
+    pub fn training(&self, fold: usize) -> Vec<u32> {
+        let mut trains = vec![false; self.order.iter().max().map_or(0, |last| *last as usize + 1)];
+        self.order.iter().enumerate().for_each(|(at, row)| trains[*row as usize] = at % self.parts != fold);
+        (0..).zip(trains).filter(|(_, trains)| *trains).map(|(row, _)| row).collect()
+    }
+}
+
+/// A random sample of the training rows, grouped by class so that each fold gets its share of each.
+fn shuffled(problem: &Problem, rows: usize) -> Vec<u32> {
+    let mut order: Vec<u32> = (0..problem.training_rows() as u32).collect();
+    order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(problem.seed));
+    order.truncate(rows);
+    if problem.loss.classifies() {
+        order.sort_by_key(|row| problem.truth[*row as usize] as u32);
+    }
+    order
+}
+
+/// On one thread: filling the histograms, then scanning them for each leaf.
+fn seconds_per_round(problem: &Problem, rows: usize) -> f64 {
+    let width = problem.readers.width() as f64;
+    let filling = rows as f64 * (15.0 + 1.5 * width);
+    let scanning = usual_leaves(rows) * (2_000.0 + width * bins(rows) as f64 * 2.0);
+    problem.loss.outputs() as f64 * (filling + scanning) * 1e-9
+}
+
+/// Encoding and binning rows, which cannot be interrupted.
+pub fn seconds_to_prepare(problem: &Problem, rows: usize) -> f64 {
+    (rows * problem.readers.width()) as f64 * 25e-9
+        + 2.0 * seconds_per_round(problem, rows) / problem.threads as f64
+}
