@@ -1,0 +1,3 @@
+//! The store, tested through its public API on real databases.
+
+mod log;
