@@ -50,9 +50,8 @@ impl Tuner {
     /// so the answer stays the same until the next `begin` or `end`.
     pub fn suggest(&mut self) -> Result<Option<Suggestion>> {
         let (history, encoding) = (&self.history, self.history.encoding());
-        let mut rng = Rng::from_seed(
-            Hash::of([self.seed, history.next_number() as u64].map(u64::to_le_bytes).as_flattened()).0,
-        );
+        let trial = [self.seed, history.next_number() as u64].map(u64::to_le_bytes);
+        let mut rng = Rng::from_seed(Hash::of(trial.as_flattened()).0);
         let mut proposal = self.sampler.propose(history, &mut rng)?;
         if proposal.as_ref().is_some_and(|proposal| history.has_tried(&proposal.point)) {
             proposal = Random.propose(history, &mut rng)?;

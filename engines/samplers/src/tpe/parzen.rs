@@ -9,9 +9,9 @@ use rand_distr::StandardNormal;
 use crate::encoding::{Encoding, Point};
 use crate::sampler::Rng;
 
-/// A kernel this far below the strongest, in logs, adds nothing that an `f32` sum would keep.
+/// A kernel this far below the strongest, in logs, is not worth an `exp`.
 const NEGLIGIBLE: f32 = -12.0;
-const CLIP: f64 = 0.0;
+const PRIOR_WEIGHT: f64 = 1.0;
 
 pub(super) struct Kernel<'a> {
     pub point: &'a Point,
@@ -23,11 +23,11 @@ pub(super) struct Kernel<'a> {
 pub(super) struct Parzen<'a> {
     encoding: &'a Encoding,
     kernels: &'a [Kernel<'a>],
-    /// For a numeric axis, a standard deviation; for choices, the chance of a uniform draw.
     widths: &'a [f64],
     chooser: WeightedIndex<f64>,
     log_weights: Vec<f32>,
     columns: Vec<Column>,
+    /// Scratch space: each kernel's share of one density.
     terms: Vec<f32>,
 }
 
@@ -38,14 +38,11 @@ struct Column {
     peak: f32,
     /// What is lost for a squared distance of 1, or for another choice.
     fall: f32,
-    /// All other choices are equally far, so for those the squared distance stops at 1. On a numeric
-    /// axis it never passes 1.
-    _unused: (),
 }
 
 impl<'a> Parzen<'a> {
-    pub fn new(encoding: &'a Encoding, kernels: &'a [Kernel], prior: f64, widths: &'a [f64]) -> Self {
-        let weights = || kernels.iter().map(|kernel| kernel.weight).chain([prior]);
+    pub fn new(encoding: &'a Encoding, kernels: &'a [Kernel], widths: &'a [f64]) -> Self {
+        let weights = || kernels.iter().map(|kernel| kernel.weight).chain([PRIOR_WEIGHT]);
         let columns = encoding.axes().iter().zip(widths).enumerate().map(|(index, (axis, &width))| {
             let (peak, fall) = match axis.choices() {
                 Some(choices) => {
@@ -55,12 +52,7 @@ impl<'a> Parzen<'a> {
                 None => (-(width * TAU.sqrt()).ln(), 0.5 / (width * width)),
             };
             let centres = kernels.iter().map(|kernel| kernel.point.coordinates()[index] as f32);
-            Column {
-                centres: centres.chain([f32::NAN]).collect(),
-                peak: peak as f32,
-                fall: fall as f32,
-                _unused: (),
-            }
+            Column { centres: centres.chain([f32::NAN]).collect(), peak: peak as f32, fall: fall as f32 }
         });
         Self {
             encoding,
@@ -84,7 +76,7 @@ impl<'a> Parzen<'a> {
                 Some(_) => centre,
                 None => loop {
                     let drawn = centre + width * rng.sample::<f64, _>(StandardNormal);
-                    if (0.0..=1.0).contains(&drawn) || rng.random_bool(CLIP) {
+                    if (0.0..=1.0).contains(&drawn) {
                         break drawn;
                     }
                 },
@@ -100,6 +92,7 @@ impl<'a> Parzen<'a> {
             for (term, centre) in self.terms.iter_mut().zip(centres) {
                 let distance = at as f32 - centre;
                 let squared = distance * distance;
+                // All other choices are equally far. On a numeric axis, nothing is further than 1.
                 let density = peak - fall * if squared > 1.0 { 1.0 } else { squared };
                 *term += if density.is_nan() { 0.0 } else { density };
             }
