@@ -104,7 +104,9 @@ impl Run<'_> {
         params.seed = self.seed;
         params.tree_method = TreeMethod::Hist;
         params.max_bin = bins(rows);
-        params.eta = settings.learning_rate;
+        // The library doubles the curvature of softmax, which would halve its steps.
+        let doubled = matches!(training.loss, Loss::Softmax { .. });
+        params.eta = (settings.learning_rate * if doubled { 1.6 } else { 1.0 }).min(0.6);
         // Capped, so that a tiny table can still be split.
         params.min_child_weight = settings.min_leaf.min(rows as f64 / 20.0) * training.curvature;
         params.lambda = settings.l2 * training.curvature;

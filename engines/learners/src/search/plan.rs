@@ -39,7 +39,7 @@ impl Plan {
         };
         let trials = |folds| rounds(rows, folds) * USUAL_LEARNING_RATE / DISTANCE;
         let (parts, folds) = match rows {
-            ..1_000 if trials(8) > 8.0 => (8, 8),
+            ..500 if trials(8) > 8.0 => (8, 8),
             ..100_000 if trials(4) > 3.0 => (4, 4),
             ..50_000 if trials(2) > 0.5 => (6, 2),
             _ => ((rows / ENOUGH_VALIDATION_ROWS).max(6), 1),

@@ -14,6 +14,8 @@ use crate::{Problem, parallel};
 
 /// Encoding a model, and storing it afterwards.
 const SECONDS_PER_BYTE: f64 = 15e-9;
+/// Reading a held-out feature. Scoring a margin costs about ten times as much.
+const SECONDS_PER_TESTED_CELL: f64 = 10e-9;
 /// Where time allows, members are trained with more seeds until there are about this many forests.
 const FORESTS: f32 = 8.0;
 /// No more seeds are added to a model of this size.
@@ -69,7 +71,9 @@ impl Refit<'_> {
             let refit = self.seconds_to_train(member) + stored / member.folds.len() as f64;
             testing + stored + if problem.can_refit() { refit } else { 0.0 }
         });
-        1.1 * each.sum::<f64>() + if problem.can_refit() { self.seconds_to_prepare() } else { 0.0 }
+        let cells = problem.held_out_rows() * (problem.readers.width() + 10 * problem.loss.outputs());
+        let fixed = cells as f64 * SECONDS_PER_TESTED_CELL;
+        1.1 * each.sum::<f64>() + fixed + if problem.can_refit() { self.seconds_to_prepare() } else { 0.0 }
     }
 
     /// `None` if too little could be trained in time.

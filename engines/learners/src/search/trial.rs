@@ -18,8 +18,9 @@ use crate::{Problem, parallel};
 const MAX_ROUNDS: usize = 2_000;
 /// Bounds a model's size where there are many leaves or classes.
 const MAX_LEAVES: usize = 200_000;
-/// A round counts as progress if it lowers the loss by this share.
-const PROGRESS: f64 = 1e-4;
+/// A fall in loss counts as progress from this share, over the root of the validation rows. Less
+/// than that is lost in their noise, and only makes the model larger.
+const PROGRESS: f64 = 0.03;
 /// The share of a trial's time that is kept for predicting the validation rows.
 const PREDICTING_SHARE: f64 = 0.04;
 
@@ -30,6 +31,7 @@ pub struct Candidate {
     pub folds: Vec<Fitted>,
     /// For the validation rows, fold after fold.
     pub margins: Frame,
+    pub loss: f64,
     pub rounds: usize,
     /// Whether time ran out while the loss was still falling.
     pub cut_short: bool,
@@ -57,8 +59,8 @@ struct Trained {
 }
 
 impl Trial<'_> {
-    /// `None` if time ran out before some fold had started.
-    pub fn run(&self, clock: &Clock) -> Result<Option<Candidate>> {
+    /// `labels` are those of the validation rows. `None` if time ran out before some fold had started.
+    pub fn run(&self, clock: &Clock, labels: &[f32]) -> Result<Option<Candidate>> {
         let (threads, folds) = (self.problem.threads, self.folds.len());
         let clock = clock.within(clock.left() * (1.0 - PREDICTING_SHARE));
         let trained = parallel::map(threads, folds, |fold| {
@@ -66,7 +68,7 @@ impl Trial<'_> {
             self.train(fold, &clock.within(clock.left() / turns as f64))
         });
         match trained.into_iter().collect::<Result<Option<Vec<_>>>>()? {
-            Some(trained) if !clock.cancelled() => self.validate(trained).map(Some),
+            Some(trained) if !clock.cancelled() => self.validate(trained, labels).map(Some),
             _ => Ok(None),
         }
     }
@@ -87,12 +89,13 @@ impl Trial<'_> {
             threads: (problem.threads / self.folds.len()).max(1),
         };
         let patience = (2.0 / self.boosting.learning_rate).clamp(8.0, 50.0) as usize;
+        let progress = PROGRESS / (fold.validation().len() as f64).sqrt();
         let (mut losses, mut best, mut best_at) = (Vec::new(), f64::INFINITY, 0);
         let mut pace = Pace::new(clock);
         let forest = run.train(|loss| {
             let loss = loss.unwrap_or(f64::INFINITY);
             losses.push(loss);
-            if loss < best * (1.0 - PROGRESS) {
+            if loss < best * (1.0 - progress) {
                 (best, best_at) = (loss, losses.len());
             }
             losses.len() < best_at + patience + best_at / 10 && pace.another_fits()
@@ -101,7 +104,7 @@ impl Trial<'_> {
         Ok(Some(Trained { forest, losses, ran_out: pace.ran_out, round_cost }))
     }
 
-    fn validate(&self, trained: Vec<Trained>) -> Result<Candidate> {
+    fn validate(&self, trained: Vec<Trained>, labels: &[f32]) -> Result<Candidate> {
         let rounds = best_rounds(&trained);
         let cut_short = trained.iter().any(|fold| fold.ran_out);
         let round_cost = mean(trained.iter().map(|fold| fold.round_cost));
@@ -117,8 +120,9 @@ impl Trial<'_> {
             parallel::map(threads, folds.len(), |at| folds[at].forest.apply(features[at]).values).concat();
         let margins = Frame { width: self.problem.loss.outputs(), values };
         let row_cost = started.elapsed().as_secs_f64() * threads as f64 / margins.len() as f64;
+        let loss = self.problem.loss.mean(&margins, labels);
         let (boosting, encoding) = (self.boosting, self.encoding);
-        Ok(Candidate { boosting, encoding, folds, margins, rounds, cut_short, round_cost, row_cost })
+        Ok(Candidate { boosting, encoding, folds, margins, loss, rounds, cut_short, round_cost, row_cost })
     }
 }
 
