@@ -15,7 +15,7 @@ pub(super) fn widths(encoding: &Encoding, good: &[Kernel], ended: usize) -> Vec<
     let floor = (0.28 * (encoding.axes().len() as f64).powf(0.4) / (ended as f64).powf(0.7)).min(0.2);
     let widths = encoding.axes().iter().enumerate().map(|(index, axis)| {
         if axis.choices().is_some() {
-            return 2.0 / (3 + good.len()) as f64;
+            return 6.0 / (7 + good.len()) as f64;
         }
         let (mean, spread) = moments(good, index).unwrap_or((0.5, 0.3));
         (SPREAD * spread).max(SPACING * axis.spacing(mean)).max(floor)

@@ -12,6 +12,8 @@ use crate::sampler::Rng;
 /// A kernel this far below the strongest, in logs, is not worth an `exp`.
 const NEGLIGIBLE: f32 = -12.0;
 const PRIOR_WEIGHT: f64 = 1.0;
+/// The mean number of axes along which a draw leaves its kernel, as a way out of a local optimum.
+const JUMPS: f64 = 0.3;
 
 pub(super) struct Kernel<'a> {
     pub point: &'a Point,
@@ -71,7 +73,7 @@ impl<'a> Parzen<'a> {
             let (centre, width) =
                 (kernel.map_or(f64::NAN, |kernel| kernel.point.coordinates()[index]), self.widths[index]);
             match axis.choices() {
-                _ if centre.is_nan() => axis.draw(rng),
+                _ if centre.is_nan() || rng.random_bool(JUMPS / self.widths.len() as f64) => axis.draw(rng),
                 Some(_) if rng.random_bool(width) => axis.draw(rng),
                 Some(_) => centre,
                 None => loop {

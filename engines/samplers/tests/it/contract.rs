@@ -189,7 +189,12 @@ fn any_range() -> impl Strategy<Value = Range> {
             log: false,
             step
         }),
-        (1..9i64, 0..50u32).prop_map(|(min, power)| Range::Int { min, max: min << power, log: true, step: 1 }),
+        (1..9i64, 0..50u32).prop_map(|(min, power)| Range::Int {
+            min,
+            max: min << power,
+            log: true,
+            step: 1
+        }),
         (1..6i64, any::<bool>()).prop_map(|(count, ordered)| Range::Choice {
             choices: (0..count).map(Value::Int).collect(),
             ordered
