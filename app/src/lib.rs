@@ -1,1 +1,23 @@
+//! The use cases, written once: each reads views, computes, and appends. Access is checked here.
+//! Every call blocks.
 
+mod access;
+mod audit;
+mod dataset;
+mod lease;
+mod model;
+mod open;
+mod pack;
+mod pipeline;
+mod run;
+mod sampling;
+mod session;
+mod study;
+
+pub use access::{Principal, Secret};
+pub use dataset::TempCommit;
+pub use lease::LEASE;
+pub use open::{App, Storage};
+pub use run::RunEnd;
+pub use sampling::Trial;
+pub use session::{Session, WriteOptions, Written};

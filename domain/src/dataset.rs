@@ -17,9 +17,7 @@ pub struct Commit {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Branch {
-    /// Main, when the branch was opened.
-    pub base: Option<Commit>,
-    /// Its last commit, which is `base` until it has one.
+    /// Its last commit, which is where main stood until it has one.
     pub head: Option<Commit>,
     /// Data that travels with the branch to evaluate a model, and is never merged.
     pub evaluation: Option<Stored>,
@@ -47,12 +45,9 @@ pub enum DatasetCommand {
         packs: Vec<NewPack>,
         message: String,
     },
-    /// `tree` merges the commits `head` and `main`, and rests on kept history and `packs` alone.
-    /// Does nothing if either has moved since.
+    /// `tree` merges the branch's head into main, and rests on kept history and `packs` alone.
     Merge {
         branch: Name,
-        head: Option<Hash>,
-        main: Option<Hash>,
         tree: Stored,
         packs: Vec<NewPack>,
     },
@@ -98,10 +93,6 @@ impl Dataset {
         })
     }
 
-    pub fn kept_packs(&self) -> Vec<PackId> {
-        self.packs.iter().copied().collect()
-    }
-
     fn decide(&self, command: DatasetCommand) -> Result<Vec<DatasetEvent>> {
         let event = match command {
             DatasetCommand::OpenBranch { branch } => {
@@ -122,15 +113,12 @@ impl Dataset {
                 let commit = self.commit(&branch, id_of(&open.head), tree, message);
                 DatasetEvent::DatasetTempCommitted { branch, commit, evaluation, added: packs }
             }
-            DatasetCommand::Merge { branch, head, main, tree, packs } => {
+            DatasetCommand::Merge { branch, tree, packs } => {
                 let open = self.branch(&branch)?;
-                if (id_of(&open.head), id_of(&self.main)) != (head, main) {
-                    return Ok(vec![]);
-                }
                 self.check_packs([&tree], &[], &packs)?;
                 let changed = self.main.as_ref().is_none_or(|main| main.tree.root != tree.root);
                 let message = open.head.as_ref().map_or_else(String::new, |head| head.message.clone());
-                let commit = changed.then(|| self.commit(MAIN, main, tree, message));
+                let commit = changed.then(|| self.commit(MAIN, id_of(&self.main), tree, message));
                 DatasetEvent::DatasetMerged { branch, commit, added: packs, retired: open.packs.clone() }
             }
             DatasetCommand::Discard { branch, reason } => {
@@ -170,8 +158,7 @@ impl Dataset {
     fn evolve(&mut self, event: DatasetEvent) {
         match event {
             DatasetEvent::DatasetBranched { branch, .. } => {
-                let (base, head) = (self.main.clone(), self.main.clone());
-                self.branches.insert(branch, Branch { base, head, ..Branch::default() });
+                self.branches.insert(branch, Branch { head: self.main.clone(), ..Branch::default() });
             }
             DatasetEvent::DatasetTempCommitted { branch, commit, evaluation, added } => {
                 self.commits += 1;

@@ -10,6 +10,7 @@ pub struct ModelVersion {
     pub files: Stored,
     /// The run that left the files.
     pub run: Option<RunId>,
+    pub study: Option<Name>,
     pub execution: Option<ExecutionId>,
     /// The model that the evaluation tested, where this one is a refit of it.
     pub derived_from: Option<Stored>,

@@ -20,8 +20,13 @@ pub enum Pack {
 }
 
 pub enum PackCommand {
-    Add { owner: Owner, bytes: u64 },
+    Add {
+        owner: Owner,
+        bytes: u64,
+    },
     Retire,
+    /// Retires a pack that was uploaded for nothing. Does nothing if it has an owner.
+    Abandon,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
@@ -42,8 +47,8 @@ impl Pack {
                 Err(Error::conflict("a pack offered as new has, or had, an owner")
                     .hint("store the files again"))
             }
-            (Self::Retired, PackCommand::Retire) => Ok(vec![]),
-            (_, PackCommand::Retire) => Ok(vec![PackEvent::PackRetired {}]),
+            (Self::Retired, _) | (Self::Owned, PackCommand::Abandon) => Ok(vec![]),
+            (_, PackCommand::Retire | PackCommand::Abandon) => Ok(vec![PackEvent::PackRetired {}]),
         }
     }
 

@@ -59,6 +59,8 @@ pub struct Progress {
     /// A run for each step that has started.
     pub runs: Vec<RunId>,
     pub completed: usize,
+    /// The studies that its steps ran.
+    pub studies: Vec<Name>,
     /// The model as the steps so far have left it.
     pub model: Option<Product>,
     /// The model as the evaluation found it.
@@ -77,11 +79,16 @@ pub enum ExecutionCommand {
         name: String,
         run: RunId,
     },
+    AttachStudy {
+        study: Name,
+    },
     /// An evaluation that misses its gate ends the execution here.
     CompleteStep {
         metrics: Metrics,
         files: Option<Stored>,
     },
+    /// Goes in one append with the merge and the registration that `Merge` then records.
+    Pass,
     Merge {
         commit: Hash,
         version: u32,
@@ -102,6 +109,9 @@ pub enum ExecutionEvent {
     StepStarted {
         name: String,
         run: RunId,
+    },
+    StudyAttached {
+        study: Name,
     },
     StepCompleted {
         name: String,
@@ -148,13 +158,14 @@ impl Execution {
         match (&mut self.0, event) {
             (state, ExecutionEvent::ExecutionStarted { plan, worker, current }) => {
                 let (model, tested, evaluation, ending) = (None, None, None, None);
-                let (runs, completed) = (vec![], 0);
+                let (runs, completed, studies) = (vec![], 0, vec![]);
                 *state = Some(Progress {
                     plan,
                     worker,
                     current,
                     runs,
                     completed,
+                    studies,
                     model,
                     tested,
                     evaluation,
@@ -163,6 +174,7 @@ impl Execution {
             }
             (None, _) => {}
             (Some(progress), ExecutionEvent::StepStarted { run, .. }) => progress.runs.push(run),
+            (Some(progress), ExecutionEvent::StudyAttached { study }) => progress.studies.push(study),
             (Some(progress), ExecutionEvent::StepCompleted { model, evaluation, .. }) => {
                 progress.completed += 1;
                 if evaluation.is_some() {
@@ -210,13 +222,15 @@ impl Progress {
                 }
                 Ok(vec![ExecutionEvent::StepStarted { name, run }])
             }
+            ExecutionCommand::AttachStudy { study } => {
+                self.check_open().map(|()| vec![ExecutionEvent::StudyAttached { study }])
+            }
             ExecutionCommand::CompleteStep { metrics, files } => self.complete_step(metrics, files),
+            ExecutionCommand::Pass => {
+                Ok(vec![ExecutionEvent::EvaluationPassed { evaluation: self.result()?.1.clone() }])
+            }
             ExecutionCommand::Merge { commit, version } => {
-                let evaluation = self.result()?.1.clone();
-                Ok(vec![
-                    ExecutionEvent::EvaluationPassed { evaluation },
-                    finished(Ending::Merged { commit, version }),
-                ])
+                self.result().map(|_| vec![finished(Ending::Merged { commit, version })])
             }
             ExecutionCommand::Fail { .. } if self.ending.is_some() => Ok(vec![]),
             ExecutionCommand::Fail { reason } => Ok(vec![finished(Ending::Failed { reason })]),

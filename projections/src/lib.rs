@@ -1,1 +1,24 @@
+//! Read models: a module for each feature turns events into rows of one SQLite file, and answers
+//! queries from them. The file can always be deleted and rebuilt from the log.
 
+pub mod access;
+pub mod audit;
+pub mod dataset;
+pub mod leaderboard;
+pub mod metric;
+pub mod model;
+pub mod pack;
+pub mod pipeline;
+pub mod run;
+pub mod study;
+
+mod advance;
+mod db;
+mod page;
+mod replay;
+mod views;
+
+pub use db::{Db, Fault};
+pub use page::{Page, Slice};
+pub use replay::{Difference, Replay};
+pub use views::Views;

@@ -1,6 +1,7 @@
 //! A search space: which parameters there are, what each may be, and when each applies.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -107,6 +108,29 @@ impl Space {
     pub fn get(&self, name: &str) -> Option<&Parameter> {
         self.0.iter().find(|parameter| parameter.name == name)
     }
+
+    /// Checks that a combination written by hand is a point of this space, and gives each value its
+    /// parameter's type. Values of parameters that do not apply are dropped.
+    pub fn conform(&self, given: &Params) -> Result<Params> {
+        if let Some(unknown) = given.keys().find(|name| self.get(name).is_none()) {
+            return Err(Error::invalid(format!("parameter {unknown:?} is not in the space"))
+                .suggest(unknown, self.0.iter().map(|parameter| &parameter.name)));
+        }
+        let mut point = Params::new();
+        for parameter @ Parameter { name, range, .. } in &self.0 {
+            if parameter.applies(&point) {
+                let value = given
+                    .get(name)
+                    .ok_or_else(|| Error::invalid(format!("parameter {name:?} has no value")))?;
+                let outside = || {
+                    Error::invalid(format!("{name} = {value} is outside the space"))
+                        .hint(format!("it takes {range}"))
+                };
+                point.insert(name.clone(), range.admit(value).ok_or_else(outside)?);
+            }
+        }
+        Ok(point)
+    }
 }
 
 impl TryFrom<Vec<Parameter>> for Space {
@@ -189,6 +213,29 @@ impl Range {
                 check_bounds(min as f64, max as f64, log, (step != 1).then_some(step as f64))
             }
             Self::Choice { ref choices, .. } => check_choices(choices),
+        }
+    }
+}
+
+impl fmt::Display for Range {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (log, step) = match self {
+            Self::Float { min, max, log, step } => {
+                write!(f, "floats from {min:?} to {max:?}")?;
+                (*log, *step)
+            }
+            Self::Int { min, max, log, step } => {
+                write!(f, "integers from {min} to {max}")?;
+                (*log, (*step != 1).then_some(*step as f64))
+            }
+            Self::Choice { choices, ordered } => {
+                let choices: Vec<_> = choices.iter().map(Value::to_string).collect();
+                return write!(f, "one of {}", choices.join(if *ordered { " < " } else { ", " }));
+            }
+        };
+        match step {
+            Some(step) => write!(f, ", in steps of {step}"),
+            None => f.write_str(if log { ", on a log scale" } else { "" }),
         }
     }
 }

@@ -1,0 +1,217 @@
+//! Datasets, their branches and their commits.
+
+use async_graphql::{Context, Enum, ID, InputObject, Object};
+use graven_app::TempCommit;
+use graven_projections::dataset::{BranchView, CommitView, DatasetView};
+use graven_values::Result;
+
+use super::files::Files;
+use super::list::{List, cost, list};
+use super::scalar::{Long, Time};
+use super::write::{self, WriteOptions, Written};
+use super::{parse_some, session};
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "graven_projections::dataset::BranchStatus")]
+enum BranchStatus {
+    Open,
+    Merged,
+    Discarded,
+}
+
+pub struct Dataset(pub DatasetView);
+
+#[Object]
+impl Dataset {
+    pub async fn id(&self) -> ID {
+        format!("dataset/{}", self.0.name).into()
+    }
+
+    async fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    async fn created(&self) -> Time {
+        Time(self.0.created)
+    }
+
+    /// Null until something has been merged.
+    async fn main(&self, ctx: &Context<'_>) -> Result<Option<Commit>> {
+        Ok(session(ctx).read(|db| db.main(&self.0.name))?.map(Commit))
+    }
+
+    /// The commits of one branch, such as "main", or of them all.
+    #[graphql(complexity = "cost(first, child_complexity)")]
+    async fn commits(
+        &self,
+        ctx: &Context<'_>,
+        branch: Option<String>,
+        first: Option<u32>,
+        after: Option<String>,
+        #[graphql(default)] reverse: bool,
+    ) -> Result<List<Commit>> {
+        let branch = parse_some(branch)?;
+        let read = |slice| session(ctx).read(|db| db.commits(&self.0.name, branch.as_ref(), slice));
+        list(ctx, (first, after, reverse), Commit, read)
+    }
+
+    #[graphql(complexity = "cost(first, child_complexity)")]
+    async fn branches(
+        &self,
+        ctx: &Context<'_>,
+        first: Option<u32>,
+        after: Option<String>,
+        #[graphql(default)] reverse: bool,
+    ) -> Result<List<Branch>> {
+        list(ctx, (first, after, reverse), Branch, |slice| {
+            session(ctx).read(|db| db.branches(&self.0.name, slice))
+        })
+    }
+
+    /// The packs whose blocks a commit to this branch need not store again.
+    async fn usable_packs(&self, ctx: &Context<'_>, branch: String) -> Result<Vec<String>> {
+        Ok(session(ctx)
+            .usable_packs(&self.0.name, &branch.parse()?)?
+            .iter()
+            .map(ToString::to_string)
+            .collect())
+    }
+}
+
+struct Branch(BranchView);
+
+#[Object]
+impl Branch {
+    async fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    async fn status(&self) -> BranchStatus {
+        self.0.status.into()
+    }
+
+    /// Why it was discarded.
+    async fn reason(&self) -> Option<&str> {
+        self.0.reason.as_deref()
+    }
+
+    async fn base(&self) -> Option<String> {
+        self.0.base.map(|id| id.to_string())
+    }
+
+    async fn head(&self) -> Option<String> {
+        self.0.head.map(|id| id.to_string())
+    }
+}
+
+pub struct Commit(pub CommitView);
+
+#[Object]
+impl Commit {
+    pub async fn id(&self) -> ID {
+        format!("commit/{}@{}", self.0.dataset, self.0.commit.id).into()
+    }
+
+    async fn hash(&self) -> String {
+        self.0.commit.id.to_string()
+    }
+
+    async fn parent(&self) -> Option<String> {
+        self.0.commit.parent.map(|id| id.to_string())
+    }
+
+    async fn dataset(&self) -> &str {
+        &self.0.dataset
+    }
+
+    async fn branch(&self) -> &str {
+        &self.0.branch
+    }
+
+    async fn message(&self) -> &str {
+        &self.0.commit.message
+    }
+
+    async fn tree(&self) -> Files {
+        (&self.0.commit.tree).into()
+    }
+
+    /// What became of a temporary commit's branch: its bytes are stored only while that is open.
+    /// Null for a commit that is kept.
+    async fn temporary(&self) -> Option<BranchStatus> {
+        self.0.temporary.map(Into::into)
+    }
+
+    /// What the blob store grew by.
+    async fn bytes_added(&self) -> Long {
+        self.0.bytes_added.into()
+    }
+
+    async fn time(&self) -> Time {
+        Time(self.0.time)
+    }
+
+    async fn actor(&self) -> &str {
+        &self.0.actor
+    }
+}
+
+#[derive(Default)]
+pub struct DatasetQuery;
+
+#[Object]
+impl DatasetQuery {
+    async fn dataset(&self, ctx: &Context<'_>, name: String) -> Result<Dataset> {
+        session(ctx).dataset(&name.parse()?).map(Dataset)
+    }
+
+    /// `version` is REPO, REPO@branch, REPO@commit or model:MODEL.
+    async fn commit(&self, ctx: &Context<'_>, version: String) -> Result<Commit> {
+        session(ctx).dataset_version(&version.parse()?).map(Commit)
+    }
+
+    #[graphql(complexity = "cost(first, child_complexity)")]
+    async fn datasets(
+        &self,
+        ctx: &Context<'_>,
+        first: Option<u32>,
+        after: Option<String>,
+        #[graphql(default)] reverse: bool,
+    ) -> Result<List<Dataset>> {
+        list(ctx, (first, after, reverse), Dataset, |slice| session(ctx).read(|db| db.datasets(slice)))
+    }
+}
+
+#[derive(InputObject)]
+struct CommitInput {
+    dataset: String,
+    branch: String,
+    tree: Files,
+    /// Data to evaluate with. It is kept with a model that passes, and never merged.
+    evaluation: Option<Files>,
+    #[graphql(default)]
+    message: String,
+}
+
+#[derive(Default)]
+pub struct DatasetMutation;
+
+#[Object]
+impl DatasetMutation {
+    /// Makes a temporary commit of files whose packs have been uploaded, unless nothing changed.
+    async fn commit_to_branch(
+        &self,
+        ctx: &Context<'_>,
+        commit: CommitInput,
+        options: Option<WriteOptions>,
+    ) -> Result<Written> {
+        let commit = TempCommit {
+            dataset: commit.dataset.parse()?,
+            branch: commit.branch.parse()?,
+            tree: commit.tree.try_into()?,
+            evaluation: commit.evaluation.map(TryInto::try_into).transpose()?,
+            message: commit.message,
+        };
+        Ok(session(ctx).commit_to_branch(commit, write::options(options)?)?.into())
+    }
+}

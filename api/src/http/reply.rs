@@ -1,0 +1,38 @@
+//! Errors as HTTP answers, in the shape of GraphQL's, and the step from a handler to blocking work.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use graven_values::{Code, Error, OrFail, Result};
+use serde_json::json;
+
+pub type Reply<T> = Result<T, Refusal>;
+
+pub struct Refusal(pub Error);
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self(error)
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let Error { code, message, hint } = self.0;
+        let status = match code {
+            Code::InvalidInput => StatusCode::BAD_REQUEST,
+            Code::NotFound => StatusCode::NOT_FOUND,
+            Code::Conflict | Code::LeaseLost => StatusCode::CONFLICT,
+            Code::Unauthenticated => StatusCode::UNAUTHORIZED,
+            Code::Forbidden => StatusCode::FORBIDDEN,
+            Code::Unavailable | Code::Interrupted => StatusCode::SERVICE_UNAVAILABLE,
+            Code::Corrupt | Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        let body = json!({"errors": [{"message": message, "extensions": {"code": code, "hint": hint}}]});
+        (status, Json(body)).into_response()
+    }
+}
+
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Reply<T> {
+    Ok(tokio::task::spawn_blocking(work).await.or_fail(Code::Internal, "the request failed")??)
+}

@@ -1,0 +1,189 @@
+//! Datasets: finding a version, committing to a branch, and merging or discarding one.
+
+use std::path::PathBuf;
+
+use graven_blocks::{Reader, Tree, Writer};
+use graven_domain::Position;
+use graven_domain::dataset::{Dataset, DatasetCommand, DatasetEvent, MAIN, id_of};
+use graven_domain::pack::Owner;
+use graven_domain::reference::DataRef;
+use graven_projections::dataset::{BranchStatus, CommitView, DatasetView};
+use graven_projections::{Db, Fault};
+use graven_store::Decision;
+use graven_values::{Error, Hash, Name, NewPack, PackId, Result, Stored};
+
+use crate::{Session, WriteOptions, pack};
+
+const SHORTEST_PREFIX: usize = 4;
+
+pub struct TempCommit {
+    pub dataset: Name,
+    pub branch: Name,
+    pub tree: Stored,
+    pub evaluation: Option<Stored>,
+    pub message: String,
+}
+
+/// A branch made ready to merge: all that it needs has been copied into kept history.
+#[derive(Clone)]
+pub(crate) struct Merge {
+    dataset: Name,
+    branch: Name,
+    main: Option<Hash>,
+    pub head: Hash,
+    merged: Stored,
+    /// The branch's own files, which differ from the merged ones if main moved.
+    pub head_tree: Stored,
+    pub evaluation: Option<Stored>,
+    pub packs: Vec<NewPack>,
+}
+
+impl Session {
+    pub fn dataset(&self, name: &Name) -> Result<DatasetView> {
+        self.read(|db| match db.dataset(name)? {
+            Some(dataset) => Ok(dataset),
+            None => Err(Error::not_found(format!("there is no dataset \"{name}\""))
+                .suggest(name, db.dataset_names()?)
+                .into()),
+        })
+    }
+
+    pub fn dataset_version(&self, wanted: &DataRef) -> Result<CommitView> {
+        match wanted {
+            DataRef::Dataset { name, at } => {
+                self.dataset(name)?;
+                self.read(|db| resolve(db, name, at.as_deref().unwrap_or(MAIN)))
+            }
+            DataRef::TrainedOn(model) => {
+                let data = self.model(model)?.model.trained_on;
+                let data =
+                    data.ok_or_else(|| Error::not_found(format!("model {model} records no training data")))?;
+                let mut view = self.read(|db| resolve(db, &data.dataset, &data.commit.to_string()))?;
+                // The model pins these files, wherever the commit first put them.
+                (view.commit.tree, view.temporary) = (data.tree, None);
+                Ok(view)
+            }
+        }
+    }
+
+    /// The packs that a commit to this branch may rest on: kept history's and its own.
+    pub fn usable_packs(&self, dataset: &Name, branch: &Name) -> Result<Vec<PackId>> {
+        let own = Owner::Branch { dataset: dataset.clone(), branch: branch.clone() };
+        self.read(|db| Ok([db.packs_of(&repository(dataset))?, db.packs_of(&own)?].concat()))
+    }
+
+    pub fn commit_to_branch(&self, commit: TempCommit, options: WriteOptions) -> Result<Position> {
+        let TempCommit { dataset, branch, tree, evaluation, message } = commit;
+        let packs =
+            self.uploaded([&tree].into_iter().chain(&evaluation), &self.usable_packs(&dataset, &branch)?)?;
+        let added = packs.clone();
+        let appended = self.append(&options, move |tx| {
+            pack::add(tx, &Owner::Branch { dataset: dataset.clone(), branch: branch.clone() }, &added)?;
+            let commit = DatasetCommand::TempCommit { branch, tree, evaluation, packs: added, message };
+            tx.execute::<Dataset>(&dataset, commit).map(drop)
+        });
+        Ok(self.abandon_if_failed(&packs, appended)?.position)
+    }
+
+    /// The slow half of a merge, done outside the log's lock.
+    pub(crate) fn prepare_merge(&self, dataset: &Name, branch: &Name) -> Result<Merge> {
+        let (base, head, main, kept) = self.read(|db| {
+            let open = db.branch(dataset, branch)?.filter(|found| found.status == BranchStatus::Open);
+            let open =
+                open.ok_or_else(|| Error::not_found(format!("{dataset} has no open branch \"{branch}\"")))?;
+            let commit = |id: Option<Hash>| id.map(|id| resolve(db, dataset, &id.to_string())).transpose();
+            Ok((
+                commit(open.base)?,
+                commit(open.head)?,
+                db.main(dataset)?,
+                db.packs_of(&repository(dataset))?,
+            ))
+        })?;
+        let head =
+            head.ok_or_else(|| Error::conflict(format!("{dataset}@{branch} has no commit to merge")))?;
+        let source = Reader::open(self, &self.usable_packs(dataset, branch)?)?;
+        let load = |stored: Option<&Stored>| {
+            stored.map_or_else(|| Ok(Tree::default()), |stored| source.tree(stored.root))
+        };
+        let tree_of = |commit: &Option<CommitView>| load(commit.as_ref().map(|view| &view.commit.tree));
+        let (ours, evaluation) = (load(Some(&head.commit.tree))?, load(head.evaluation.as_ref())?);
+        let merged = Tree::merge(&tree_of(&base)?, &ours, &tree_of(&main)?)
+            .map_err(|paths| clash(dataset, branch, &paths))?;
+        let mut trees = vec![&merged, &ours];
+        trees.extend(head.evaluation.is_some().then_some(&evaluation));
+        let mut writer = Writer::new(self, &kept)?;
+        trees.iter().try_for_each(|tree| writer.copy(tree, &source))?;
+        let (stored, packs) = writer.finish_all(&trees)?;
+        Ok(Merge {
+            dataset: dataset.clone(),
+            branch: branch.clone(),
+            main: main.map(|view| view.commit.id),
+            head: head.commit.id,
+            merged: stored[0].clone(),
+            head_tree: stored[1].clone(),
+            evaluation: stored.get(2).cloned(),
+            packs,
+        })
+    }
+}
+
+impl Merge {
+    /// False if main or the branch moved since `prepare_merge`.
+    pub fn is_current(&self, tx: &mut Decision) -> Result<bool> {
+        let dataset = tx.state::<Dataset>(&self.dataset)?;
+        Ok(id_of(&dataset.branch(&self.branch)?.head) == Some(self.head) && id_of(&dataset.main) == self.main)
+    }
+
+    /// Returns main's commit afterwards.
+    pub fn commit(&self, tx: &mut Decision) -> Result<Hash> {
+        let Self { dataset, branch, merged, packs, .. } = self.clone();
+        let merge = DatasetCommand::Merge { branch, tree: merged, packs };
+        if let Some(DatasetEvent::DatasetMerged { added, retired, .. }) =
+            tx.execute::<Dataset>(&dataset, merge)?.pop()
+        {
+            pack::add(tx, &repository(&dataset), &added)?;
+            pack::retire(tx, &retired)?;
+        }
+        id_of(&tx.state::<Dataset>(&dataset)?.main).ok_or_else(|| Error::internal("a merge left main empty"))
+    }
+}
+
+pub(crate) fn discard(tx: &mut Decision, dataset: &Name, branch: Name, reason: &str) -> Result<()> {
+    match tx.execute::<Dataset>(dataset, DatasetCommand::Discard { branch, reason: reason.to_owned() })?.pop()
+    {
+        Some(DatasetEvent::DatasetDiscarded { retired, .. }) => pack::retire(tx, &retired),
+        _ => Ok(()),
+    }
+}
+
+fn repository(dataset: &Name) -> Owner {
+    Owner::Repository { dataset: dataset.clone() }
+}
+
+fn resolve(db: &Db, dataset: &Name, at: &str) -> Result<CommitView, Fault> {
+    let missing = || {
+        Error::not_found(format!("there is no dataset version {dataset}@{at}"))
+            .hint(format!("`graven data log {dataset} --all` lists its commits"))
+    };
+    if at == MAIN {
+        return Ok(db.main(dataset)?.ok_or_else(missing)?);
+    }
+    let prefix = match db.branch(dataset, &at.parse()?)? {
+        Some(branch) => branch.head.ok_or_else(missing)?.to_string(),
+        None if at.len() >= SHORTEST_PREFIX => at.to_ascii_lowercase(),
+        None => return Err(missing().into()),
+    };
+    let mut found = db.commits_beginning(dataset, &prefix)?;
+    if found.len() > 1 {
+        return Err(Error::invalid(format!("several commits of {dataset} begin with {at}"))
+            .hint("give more digits")
+            .into());
+    }
+    Ok(found.pop().ok_or_else(missing)?)
+}
+
+fn clash(dataset: &Name, branch: &Name, paths: &[PathBuf]) -> Error {
+    let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
+    Error::conflict(format!("{dataset}@{branch} and main have both changed {}", paths.join(", ")))
+        .hint("run it again, so that it starts from the new main")
+}

@@ -1,0 +1,97 @@
+//! Opens a log, its blob store and its views, and makes sure that they belong together.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use graven_domain::Position;
+use graven_domain::origin::{Origin, OriginCommand, OriginEvent};
+use graven_projections::Views;
+use graven_store::{Blobs, Database, Intent, Log};
+use graven_values::{Code, Error, LogId, Result, StoreId};
+
+use crate::lease::Expiry;
+use crate::sampling::Samplers;
+
+const STORE_MARKER: &str = "store-id";
+const LOG_MARKER: &str = "log-id";
+
+/// Where things are. What has no URL is in the home folder.
+#[derive(Clone)]
+pub struct Storage {
+    pub home: PathBuf,
+    pub database_url: Option<String>,
+    pub blobs_url: Option<String>,
+}
+
+pub struct App {
+    pub(crate) id: LogId,
+    pub(crate) log: Arc<Log>,
+    pub(crate) blobs: Blobs,
+    pub(crate) views: Views,
+    pub(crate) samplers: Samplers,
+    pub(crate) expiry: Expiry,
+}
+
+impl App {
+    /// `actor` is recorded as the log's creator if it is new.
+    pub fn open(storage: &Storage, actor: &str) -> Result<Arc<Self>> {
+        let log = Arc::new(Log::open(&storage.database()?)?);
+        let blobs = storage.blobs()?;
+        let id = bind(&log, &blobs, actor)?;
+        let views = Views::new(&storage.home.join("views"), id, log.clone());
+        Ok(Arc::new(Self { id, log, blobs, views, samplers: Samplers::default(), expiry: Expiry::default() }))
+    }
+}
+
+impl Storage {
+    fn database(&self) -> Result<Database> {
+        match &self.database_url {
+            None => Ok(Database::Sqlite(self.home.join("log.sqlite"))),
+            Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
+                Ok(Database::Postgres(url.clone()))
+            }
+            Some(_) => Err(Error::invalid("the database URL does not begin with postgres://").hint(
+                "write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, or unset it to use the home folder",
+            )),
+        }
+    }
+
+    fn blobs(&self) -> Result<Blobs> {
+        match self.blobs_url.as_deref().map(|url| url.strip_prefix("file://")) {
+            None => Blobs::folder(self.home.join("blobs")),
+            Some(Some(path)) => Blobs::folder(path),
+            Some(None) => Err(Error::invalid("the blob store's URL does not begin with file://")
+                .hint("write it as file:///PATH, or unset it to use the home folder")),
+        }
+    }
+}
+
+/// The store takes an id, the log's first event records it, and the store then records the log's
+/// id. A crash between any two of these is made good by the next start.
+fn bind(log: &Log, blobs: &Blobs, actor: &str) -> Result<LogId> {
+    // Read before the log: whoever wrote this marker had written the first event already.
+    let serves = blobs.marker(LOG_MARKER)?;
+    if serves.is_none() && log.size()? == Position(0) {
+        let store = blobs.mark_once(STORE_MARKER, &StoreId::random().to_string())?.parse()?;
+        let create = OriginCommand::Create { log: LogId::random(), blobs: store };
+        let intent = Intent { actor: actor.to_owned(), ..Intent::default() };
+        log.append(intent, |tx| tx.execute::<Origin>(Origin::ID, create).map(drop))?;
+    }
+    let first = match (log.read(Position(0), 1), &serves) {
+        // A log whose first event was tampered with must still open, so that it can be verified.
+        (Err(error), Some(id)) if error.code == Code::Corrupt => return id.parse(),
+        (first, _) => first?.pop(),
+    };
+    let OriginEvent::LogCreated { log: id, blobs: store } = first.ok_or_else(mismatch)?.decode()?;
+    if blobs.marker(STORE_MARKER)? != Some(store.to_string()) {
+        return Err(mismatch());
+    }
+    let serves = serves.map_or_else(|| blobs.mark_once(LOG_MARKER, &id.to_string()), Ok)?;
+    if serves == id.to_string() { Ok(id) } else { Err(mismatch()) }
+}
+
+fn mismatch() -> Error {
+    Error::invalid("the log and the blob store do not belong together").hint(
+        "use the --home or GRAVEN_BLOBS_URL that this log was created with; a new GRAVEN_DATABASE_URL needs a new home",
+    )
+}

@@ -1,0 +1,110 @@
+//! Packs: moving their bytes, giving them an owner, and deleting the retired ones.
+
+use std::ops::Range;
+
+use graven_blocks::{Bytes, Packs, Reader, check_pack};
+use graven_domain::Position;
+use graven_domain::access::Role;
+use graven_domain::pack::{Owner, Pack, PackCommand};
+use graven_store::Decision;
+use graven_values::{Code, Error, NewPack, PackId, Result, Stored};
+
+use crate::{App, Session, WriteOptions};
+
+/// The position up to which retired packs have been deleted.
+const SWEPT: &str = "packs/swept";
+
+/// The blob store as one caller may use it.
+impl Packs for Session {
+    fn put(&self, id: PackId, bytes: Bytes) -> Result<()> {
+        self.require(Role::Write)?;
+        self.app.blobs.put(id, bytes)
+    }
+
+    fn read(&self, id: PackId, range: Range<u64>) -> Result<Bytes> {
+        self.require(Role::Read)?;
+        self.app.blobs.read(id, range)
+    }
+
+    fn size(&self, id: PackId) -> Result<u64> {
+        self.require(Role::Read)?;
+        self.app.blobs.size(id)
+    }
+}
+
+impl Session {
+    /// Stores a pack that another process built. Later commits will trust its index, so every
+    /// block is checked.
+    pub fn receive_pack(&self, id: PackId, bytes: Bytes) -> Result<()> {
+        self.require(Role::Write)?;
+        check_pack(&bytes).map_err(|error| Error { code: Code::InvalidInput, ..error })?;
+        self.put(id, bytes)
+    }
+
+    /// Checks that the trees are whole in the blob store, and returns their packs that are not `known`.
+    pub(crate) fn uploaded<'a>(
+        &self,
+        trees: impl IntoIterator<Item = &'a Stored>,
+        known: &[PackId],
+    ) -> Result<Vec<NewPack>> {
+        let mut ids = vec![];
+        for tree in trees {
+            Reader::open(self, &tree.packs)?.check(tree)?;
+            ids.extend(tree.packs.iter().filter(|id| !known.contains(id)));
+        }
+        ids.sort_unstable();
+        ids.dedup();
+        ids.into_iter().map(|id| Ok(NewPack { id, bytes: self.size(id)? })).collect()
+    }
+
+    /// Leaves no bytes behind from a write that was refused. One that failed in the database may
+    /// yet have been committed, and the log will not abandon a pack that has an owner.
+    pub(crate) fn abandon_if_failed<T>(&self, packs: &[NewPack], written: Result<T>) -> Result<T> {
+        if written.is_err()
+            && let Err(error) = self.abandon(packs)
+        {
+            tracing::warn!("unused packs are left in the blob store: {error}");
+        }
+        written
+    }
+
+    pub(crate) fn abandon(&self, packs: &[NewPack]) -> Result<()> {
+        let ids: Vec<_> = packs.iter().map(|pack| pack.id).collect();
+        if ids.is_empty() {
+            return Ok(());
+        }
+        self.append(&WriteOptions::default(), move |tx| command(tx, &ids, || PackCommand::Abandon)).map(drop)
+    }
+}
+
+pub(crate) fn add(tx: &mut Decision, owner: &Owner, packs: &[NewPack]) -> Result<()> {
+    let add = |pack: &NewPack| PackCommand::Add { owner: owner.clone(), bytes: pack.bytes };
+    packs.iter().try_for_each(|pack| tx.execute::<Pack>(&pack.id, add(pack)).map(drop))
+}
+
+pub(crate) fn retire(tx: &mut Decision, ids: &[PackId]) -> Result<()> {
+    command(tx, ids, || PackCommand::Retire)
+}
+
+fn command(tx: &mut Decision, ids: &[PackId], command: impl Fn() -> PackCommand) -> Result<()> {
+    ids.iter().try_for_each(|id| tx.execute::<Pack>(id, command()).map(drop))
+}
+
+impl App {
+    /// The event is durable whether or not this works, and the next sweep starts where it stopped.
+    pub(crate) fn sweep_or_warn(&self) {
+        if let Err(error) = self.sweep() {
+            tracing::warn!("retired packs are not deleted yet: {error}");
+        }
+    }
+
+    fn sweep(&self) -> Result<()> {
+        let swept =
+            self.log.note(SWEPT)?.and_then(|bytes| bytes.try_into().ok()).map_or(0, u64::from_be_bytes);
+        let retired = self.views.read(self.log.size()?, |db| db.retired_packs(Position(swept)))?;
+        retired.iter().try_for_each(|(_, id)| self.blobs.delete(*id))?;
+        retired
+            .last()
+            .map_or(Ok(()), |(position, _)| self.log.set_note(SWEPT, Some(&position.0.to_be_bytes())))
+    }
+}

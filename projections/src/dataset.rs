@@ -1,0 +1,161 @@
+//! Datasets, with their branches and commits.
+
+use graven_domain::Record;
+use graven_domain::dataset::{Commit, DatasetEvent, MAIN};
+use graven_values::{Hash, Name, NewPack, Stored};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::db::{Db, Result, int, json, made};
+use crate::page::{Page, Selection, Slice};
+
+pub(crate) const SCHEMA: &str = "
+    CREATE TABLE datasets (position INTEGER PRIMARY KEY, name TEXT UNIQUE, doc TEXT NOT NULL);
+    CREATE TABLE branches (position INTEGER PRIMARY KEY, dataset TEXT, name TEXT, doc TEXT NOT NULL);
+    CREATE INDEX branches_by_name ON branches (dataset, name);
+    CREATE TABLE commits (position INTEGER PRIMARY KEY, dataset TEXT, id TEXT, branch TEXT, doc TEXT NOT NULL);
+    CREATE UNIQUE INDEX commits_by_id ON commits (dataset, id);
+    CREATE INDEX commits_by_branch ON commits (dataset, branch);";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DatasetView {
+    pub name: Name,
+    pub created: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum BranchStatus {
+    Open,
+    Merged,
+    Discarded,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BranchView {
+    pub dataset: Name,
+    pub name: Name,
+    pub status: BranchStatus,
+    pub base: Option<Hash>,
+    pub head: Option<Hash>,
+    /// Why it was discarded.
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CommitView {
+    pub dataset: Name,
+    pub branch: Name,
+    pub commit: Commit,
+    pub evaluation: Option<Stored>,
+    /// What became of a temporary commit's branch. Its bytes are stored only while that is open.
+    pub temporary: Option<BranchStatus>,
+    /// What the blob store grew by.
+    pub bytes_added: u64,
+    pub time: Timestamp,
+    pub actor: String,
+}
+
+pub(crate) fn project(db: &Db, record: &Record, dataset: Name, event: DatasetEvent) -> Result<()> {
+    let position = int(record.position.0);
+    let view = |branch, commit, added: &[NewPack]| CommitView {
+        dataset: dataset.clone(),
+        branch,
+        commit,
+        evaluation: None,
+        temporary: None,
+        bytes_added: added.iter().map(|pack| pack.bytes).sum(),
+        time: record.time,
+        actor: record.actor.clone(),
+    };
+    let insert = |commit: CommitView| {
+        let row = (position, &*dataset, commit.commit.id.to_string(), &*commit.branch, json(&commit)?);
+        db.write("INSERT INTO commits VALUES (?, ?, ?, ?, ?)", row)
+    };
+    match event {
+        DatasetEvent::DatasetBranched { branch: name, base } => {
+            let doc = json(&DatasetView { name: dataset.clone(), created: record.time })?;
+            db.write("INSERT OR IGNORE INTO datasets VALUES (?, ?, ?)", (position, &*dataset, doc))?;
+            let status = BranchStatus::Open;
+            let branch =
+                BranchView { dataset: dataset.clone(), name, status, base, head: base, reason: None };
+            db.write(
+                "INSERT INTO branches VALUES (?, ?, ?, ?)",
+                (position, &*dataset, &*branch.name, json(&branch)?),
+            )
+        }
+        DatasetEvent::DatasetTempCommitted { branch, commit, evaluation, added } => {
+            update(db, &BranchView { head: Some(commit.id), ..made(db.branch(&dataset, &branch)?)? })?;
+            insert(CommitView {
+                evaluation,
+                temporary: Some(BranchStatus::Open),
+                ..view(branch, commit, &added)
+            })
+        }
+        DatasetEvent::DatasetMerged { branch, commit, added, .. } => {
+            close(db, &dataset, &branch, BranchStatus::Merged, None)?;
+            commit.map_or(Ok(()), |commit| insert(view(Name::from_lossy(MAIN), commit, &added)))
+        }
+        DatasetEvent::DatasetDiscarded { branch, reason, .. } => {
+            close(db, &dataset, &branch, BranchStatus::Discarded, Some(reason))
+        }
+    }
+}
+
+/// A branch's name may come round again. The newest row is the one that can be open.
+fn update(db: &Db, branch: &BranchView) -> Result<()> {
+    let sql = "UPDATE branches SET doc = ? WHERE position = (SELECT max(position) FROM branches WHERE dataset = ? AND name = ?)";
+    db.write(sql, (json(branch)?, &*branch.dataset, &*branch.name))
+}
+
+fn close(db: &Db, dataset: &Name, branch: &Name, status: BranchStatus, reason: Option<String>) -> Result<()> {
+    update(db, &BranchView { status, reason, ..made(db.branch(dataset, branch)?)? })?;
+    let commits: Vec<CommitView> =
+        db.docs("SELECT doc FROM commits WHERE dataset = ? AND branch = ?", (&**dataset, &**branch))?;
+    commits.into_iter().filter(|commit| commit.temporary == Some(BranchStatus::Open)).try_for_each(|commit| {
+        let (id, doc) =
+            (commit.commit.id.to_string(), json(&CommitView { temporary: Some(status), ..commit })?);
+        db.write("UPDATE commits SET doc = ? WHERE dataset = ? AND id = ?", (doc, &**dataset, id))
+    })
+}
+
+impl Db {
+    pub fn dataset(&self, name: &Name) -> Result<Option<DatasetView>> {
+        self.doc("SELECT doc FROM datasets WHERE name = ?", [&**name])
+    }
+
+    pub fn dataset_names(&self) -> Result<Vec<String>> {
+        self.texts("SELECT name FROM datasets ORDER BY name", [])
+    }
+
+    pub fn datasets(&self, slice: Slice) -> Result<Page<DatasetView>> {
+        Selection::of("datasets").docs(self, slice)
+    }
+
+    pub fn branch(&self, dataset: &Name, name: &Name) -> Result<Option<BranchView>> {
+        let sql = "SELECT doc FROM branches WHERE dataset = ? AND name = ? ORDER BY position DESC";
+        self.doc(sql, (&**dataset, &**name))
+    }
+
+    pub fn branches(&self, dataset: &Name, slice: Slice) -> Result<Page<BranchView>> {
+        Selection::of("branches").equal("dataset", Some(dataset)).docs(self, slice)
+    }
+
+    pub fn main(&self, dataset: &Name) -> Result<Option<CommitView>> {
+        self.doc(
+            "SELECT doc FROM commits WHERE dataset = ? AND branch = ? ORDER BY position DESC",
+            (&**dataset, MAIN),
+        )
+    }
+
+    /// Up to two commits whose ids begin so: two mean that the prefix is too short.
+    pub fn commits_beginning(&self, dataset: &Name, prefix: &str) -> Result<Vec<CommitView>> {
+        let sql = "SELECT doc FROM commits WHERE dataset = ?1 AND id >= ?2 AND id < ?2 || 'g' LIMIT 2";
+        self.docs(sql, (&**dataset, prefix))
+    }
+
+    /// With no branch, the commits of them all.
+    pub fn commits(&self, dataset: &Name, branch: Option<&Name>, slice: Slice) -> Result<Page<CommitView>> {
+        Selection::of("commits").equal("dataset", Some(dataset)).equal("branch", branch).docs(self, slice)
+    }
+}
