@@ -54,7 +54,9 @@ impl Problem {
         let usable = rows_with_target(table, &truth, &mut notes)?;
         let (training, aside) = match validation {
             Some(_) => (usable, Vec::new()),
-            None => held_out::split(&usable, &table.row_hashes(), &truth, target.classes().len()),
+            None => {
+                held_out::split(table, table.column(&target.name)?, &usable, &truth, target.classes().len())
+            }
         };
         let readers = columns::readers(table, &training, options, &mut notes)?;
         let held_out = match validation {

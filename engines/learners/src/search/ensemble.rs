@@ -10,24 +10,47 @@ use crate::parallel;
 
 const STEPS: usize = 12;
 const SHARPENINGS: [f32; 7] = [1.0, 0.95, 1.05, 0.9, 1.1, 0.8, 1.2];
-/// The gain over a constant, in standard errors, below which it is put down to luck.
-const EVIDENCE: f64 = 1.0;
+/// A gain over the constant of fewer standard errors than this is put down to luck.
+const LUCK: f64 = 1.0;
+/// The best of many trials is luckier: this much, times the logarithm of their number.
+const LUCK_OF_TRIALS: f64 = 0.15;
+/// For this many standard errors above luck, the ensemble is still pulled towards the constant.
+const DOUBT: f64 = 1.5;
 
-/// Candidates by position, with weights. Empty means the constant model.
-pub type Members = Vec<(usize, f32)>;
+#[derive(Default)]
+pub struct Ensemble {
+    /// Candidates by position, with weights. With none, the model is the constant.
+    pub members: Vec<(usize, f32)>,
+    pub constant_weight: f32,
+}
 
 pub struct Selection<'a> {
     pub candidates: &'a [Candidate],
     /// Of the validation rows.
     pub labels: &'a [f32],
     pub baseline: &'a Frame,
+    /// The candidates are the best of this many.
+    pub trials: usize,
     pub loss: Loss,
     pub threads: usize,
 }
 
 impl Selection<'_> {
     /// After the first member, only those join for which `affordable` holds of the whole.
-    pub fn choose(&self, clock: &Clock, affordable: impl Fn(&[usize]) -> bool) -> Members {
+    pub fn choose(&self, clock: &Clock, affordable: impl Fn(&[usize]) -> bool) -> Ensemble {
+        let (picks, sum) = self.pick(clock, affordable);
+        let share = 1.0 / picks.len() as f32;
+        let belief = if picks.is_empty() { 0.0 } else { self.belief(&blend(&[(&sum, share)])) };
+        if belief == 0.0 {
+            return Ensemble::default();
+        }
+        let share = share * if belief < 1.0 { belief } else { self.sharpening(&sum, share) };
+        let members = picks.chunk_by(PartialEq::eq).map(|same| (same[0], share * same.len() as f32));
+        Ensemble { members: members.collect(), constant_weight: 1.0 - belief }
+    }
+
+    /// The picks in order of position, and the sum of their margins.
+    fn pick(&self, clock: &Clock, affordable: impl Fn(&[usize]) -> bool) -> (Vec<usize>, Frame) {
         let mut sum = Frame::repeat(&vec![0.0; self.baseline.width], self.labels.len());
         let (mut picks, mut members) = (Vec::new(), Vec::new());
         while picks.is_empty() || (picks.len() < STEPS && clock.left() > 0.0) {
@@ -43,20 +66,13 @@ impl Selection<'_> {
             let share = 1.0 / (picks.len() + 1) as f32;
             let with =
                 |at: usize| self.loss_of(&[(&sum, share), (&self.candidates[open[at]].margins, share)]);
-            let Some(best) = least(&parallel::map(self.threads, open.len(), with)) else { return Vec::new() };
+            let Some(best) = least(&parallel::map(self.threads, open.len(), with)) else { break };
             sum.add(&self.candidates[open[best]].margins, 1.0);
             picks.push(open[best]);
             members.extend(Some(open[best]).filter(|pick| !members.contains(pick)));
         }
-        let share = 1.0 / picks.len() as f32;
-        if !self.beats_baseline(&blend(&[(&sum, share)])) {
-            return Vec::new();
-        }
-        let share = share * self.sharpening(&sum, share);
-        members
-            .iter()
-            .map(|at| (*at, share * picks.iter().filter(|pick| *pick == at).count() as f32))
-            .collect()
+        picks.sort_unstable();
+        (picks, sum)
     }
 
     fn loss_of(&self, parts: &[(&Frame, f32)]) -> f64 {
@@ -71,12 +87,15 @@ impl Selection<'_> {
         SHARPENINGS[least(&parallel::map(self.threads, SHARPENINGS.len(), loss)).unwrap_or(0)]
     }
 
-    fn beats_baseline(&self, margins: &Frame) -> bool {
+    /// How far to trust the margins over the constant, from 0 to 1.
+    fn belief(&self, margins: &Frame) -> f32 {
         let losses =
             self.loss.of_rows(self.baseline, self.labels).zip(self.loss.of_rows(margins, self.labels));
         let gains: Vec<f64> = losses.map(|(before, after)| before - after).collect();
         let (gain, deviation) = spread(&gains);
-        gain > EVIDENCE * deviation / (gains.len() as f64).sqrt()
+        let errors = gain / (deviation / (gains.len() as f64).sqrt()).max(f64::MIN_POSITIVE);
+        let luck = LUCK + LUCK_OF_TRIALS * (self.trials as f64).ln();
+        ((errors - luck) / DOUBT).clamp(0.0, 1.0) as f32
     }
 }
 

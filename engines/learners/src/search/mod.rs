@@ -21,8 +21,8 @@ use crate::frame::{Frame, gather};
 use crate::model::graph::{Graph, Operator};
 use crate::{Model, Problem};
 use clock::Clock;
-use ensemble::{Members, Selection};
-use fold::Fold;
+use ensemble::{Ensemble, Selection};
+use fold::{Fitted, Fold};
 use plan::{FIRST_SHARE, Plan};
 use refit::Refit;
 use schedule::{Outcome, Schedule, Step};
@@ -68,9 +68,7 @@ pub struct Search<'a> {
     baseline: Frame,
     /// The best first.
     candidates: Vec<Candidate>,
-    members: Members,
-    /// The size of the finished model, which has yet to be stored.
-    finished_bytes: usize,
+    ensemble: Ensemble,
 }
 
 impl<'a> Search<'a> {
@@ -100,8 +98,7 @@ impl<'a> Search<'a> {
             labels: problem.labels(&rows),
             baseline: Frame::repeat(&constant, rows.len()),
             candidates: Vec::new(),
-            members: Vec::new(),
-            finished_bytes: 0,
+            ensemble: Ensemble::default(),
         }
     }
 
@@ -148,41 +145,34 @@ impl<'a> Search<'a> {
             candidates: &self.candidates,
             labels: &self.labels,
             baseline: &self.baseline,
+            trials: self.schedule.boosters(),
             loss: self.problem.loss,
             threads: self.problem.threads,
         };
         let seconds = self.clock.left();
-        self.members = selection.choose(&self.clock.within(0.15 * seconds), |members| {
+        self.ensemble = selection.choose(&self.clock.within(0.15 * seconds), |members| {
             let members: Vec<_> = members.iter().map(|at| &self.candidates[*at]).collect();
             let bytes: usize = members.iter().map(|member| refit::bytes(member)).sum();
             bytes <= MAX_BYTES && self.refit.seconds_to_deliver(&members) <= seconds
         });
-        self.finished_bytes = self.members.iter().map(|(at, _)| refit::bytes(&self.candidates[*at])).sum();
-        if self.members.is_empty() {
-            return Ok(self.constant_model(self.problem.training_rows()));
-        }
-        let (mut graph, mut parts) = (Graph::default(), Vec::new());
-        for (at, weight) in &self.members {
-            let folds = &self.candidates[*at].folds;
-            parts.extend(folds.iter().map(|fold| (fold.add_to(&mut graph), weight / folds.len() as f32)));
-        }
-        graph.add(Operator::Blend(parts));
-        Ok(self.model(graph))
+        let parts = self.members().into_iter().flat_map(|(member, weight)| {
+            member.folds.iter().map(move |fold| (fold.clone(), weight / member.folds.len() as f32))
+        });
+        Ok(self.model(&parts.collect::<Vec<_>>(), self.problem.training_rows()))
     }
 
     /// The finished ensemble, trained again with the held-out rows too. `None` if those came from a
     /// validation table, or there is no time.
     pub fn refit(&mut self) -> Result<Option<Model>> {
-        let clock = self.clock.sparing(refit::seconds_to_store(self.finished_bytes));
+        let members = self.members();
+        // The finished model has yet to be stored too.
+        let bytes = members.iter().map(|(member, _)| refit::bytes(member)).sum();
+        let clock = self.clock.sparing(refit::seconds_to_store(bytes));
         if !self.problem.can_refit() || clock.left() == 0.0 {
             return Ok(None);
         }
-        if self.members.is_empty() {
-            return Ok(Some(self.constant_model(self.problem.truth.len())));
-        }
-        let members: Vec<_> =
-            self.members.iter().map(|(at, weight)| (&self.candidates[*at], *weight)).collect();
-        Ok(self.refit.run(&members, &clock)?.map(|graph| self.model(graph)))
+        let parts = if members.is_empty() { Some(Vec::new()) } else { self.refit.run(&members, &clock)? };
+        Ok(parts.map(|parts| self.model(&parts, self.problem.truth.len())))
     }
 
     fn can_boost(&self) -> bool {
@@ -211,17 +201,24 @@ impl<'a> Search<'a> {
         let rank = self.candidates.partition_point(|better| better.loss <= candidate.loss);
         self.candidates.insert(rank, candidate);
         self.candidates.truncate(KEPT);
-        self.members.clear();
+        self.ensemble = Ensemble::default();
         rank
     }
 
-    fn constant_model(&self, rows: usize) -> Model {
-        let mut graph = Graph::default();
-        graph.add(Operator::Constant(self.problem.constant(rows)));
-        self.model(graph)
+    fn members(&self) -> Vec<(&Candidate, f32)> {
+        self.ensemble.members.iter().map(|(at, weight)| (&self.candidates[*at], *weight)).collect()
     }
 
-    fn model(&self, graph: Graph) -> Model {
+    /// Blends the parts with the constant of the problem's first `rows`.
+    fn model(&self, parts: &[(Fitted, f32)], rows: usize) -> Model {
+        let mut graph = Graph::default();
+        let constant = graph.add(Operator::Constant(self.problem.constant(rows)));
+        if !parts.is_empty() {
+            let mut inputs: Vec<_> =
+                parts.iter().map(|(part, weight)| (part.add_to(&mut graph), *weight)).collect();
+            inputs.push((constant, self.ensemble.constant_weight));
+            graph.add(Operator::Blend(inputs));
+        }
         Model::new(&self.problem.target, &self.problem.readers, graph)
     }
 }

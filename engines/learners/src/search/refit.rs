@@ -9,7 +9,6 @@ use super::fold::{Fitted, Fold};
 use super::plan::seconds_to_prepare;
 use super::trial::Candidate;
 use crate::booster::Run;
-use crate::model::graph::{Graph, Operator};
 use crate::{Problem, parallel};
 
 /// Encoding a model, and storing it afterwards.
@@ -22,6 +21,8 @@ const FORESTS: f32 = 8.0;
 const COMPACT_BYTES: usize = 2 << 20;
 /// A member that got through less of its rounds than this is worse than its folds.
 const ENOUGH_ROUNDS: f64 = 0.75;
+/// Likewise for a refit that trained less of the ensemble's weight than this.
+const ENOUGH_WEIGHT: f32 = 0.4;
 
 #[derive(Clone, Copy)]
 pub struct Refit<'a> {
@@ -77,7 +78,7 @@ impl Refit<'_> {
     }
 
     /// `None` if too little could be trained in time.
-    pub fn run(self, members: &[(&Candidate, f32)], clock: &Clock) -> Result<Option<Graph>> {
+    pub fn run(self, members: &[(&Candidate, f32)], clock: &Clock) -> Result<Option<Vec<(Fitted, f32)>>> {
         let jobs = self.jobs(members, clock.left());
         let size = jobs.iter().map(|job| bytes(job.member) / job.member.folds.len()).sum::<usize>();
         let clock = clock.sparing(1.3 * seconds_to_store(size));
@@ -89,14 +90,14 @@ impl Refit<'_> {
             let threads = if at + last_turn >= jobs.len() { threads / last_turn } else { 1 };
             self.train(jobs[at].member, &fold, at as u64, threads, &clock)
         });
-        let (mut graph, mut parts) = (Graph::default(), Vec::new());
+        let mut parts = Vec::new();
         for (job, fitted) in jobs.iter().zip(trained) {
-            parts.extend(fitted?.map(|fitted| (fitted.add_to(&mut graph), job.weight)));
+            parts.extend(fitted?.map(|fitted| (fitted, job.weight)));
         }
         let kept =
             parts.iter().map(|part| part.1).sum::<f32>() / jobs.iter().map(|job| job.weight).sum::<f32>();
-        graph.add(Operator::Blend(parts.iter().map(|(input, weight)| (*input, weight / kept)).collect()));
-        Ok((kept > 0.4 && !clock.cancelled()).then_some(graph))
+        parts.iter_mut().for_each(|(_, weight)| *weight /= kept);
+        Ok((kept >= ENOUGH_WEIGHT && !clock.cancelled()).then_some(parts))
     }
 
     /// The heaviest members first, so that it is the lightest that miss the deadline.

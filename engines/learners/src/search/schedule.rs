@@ -4,8 +4,10 @@ use super::clock::Clock;
 use super::portfolio;
 use super::settings::{MAX_LEARNING_RATE, Settings};
 
-/// Without a number of trials, the search ends after this many, or this many without a better one.
-const MAX_TRIALS: usize = 200;
+/// Without a number of trials, the search ends after one for every few rows, since more would only
+/// fit the validation rows, or after many without a better one.
+const ROWS_PER_TRIAL: usize = 5;
+const TRIALS: std::ops::RangeInclusive<usize> = 20..=200;
 const MAX_FRUITLESS_TRIALS: usize = 50;
 /// The portfolio's learning rates where there is time for all of it.
 const RATES: std::ops::RangeInclusive<f64> = 0.04..=0.15;
@@ -82,7 +84,10 @@ impl Schedule {
     fn has_tried_enough(&self) -> bool {
         match self.max_trials {
             Some(trials) => self.proposed >= trials,
-            None => self.proposed >= MAX_TRIALS || self.boosters >= self.best_at + MAX_FRUITLESS_TRIALS,
+            None => {
+                self.proposed >= (self.fold_rows / ROWS_PER_TRIAL).clamp(*TRIALS.start(), *TRIALS.end())
+                    || self.boosters >= self.best_at + MAX_FRUITLESS_TRIALS
+            }
         }
     }
 
