@@ -5,7 +5,7 @@ use graven_values::{Error, Result};
 use sha2::{Digest, Sha256};
 
 use crate::database::Cell;
-use crate::tree::TreeHash;
+use crate::tree::{Tree, TreeHash};
 
 pub(crate) const COLUMNS: &str = "position, stream, version, key, hash, nodes, body";
 /// The number of those columns. No query selects more.
@@ -17,9 +17,9 @@ const MAX_NAME_BYTES: usize = 2000;
 pub(crate) type KeyDigest = [u8; 32];
 
 /// Scopes an idempotency key to its actor, in a form that is short and safe to index.
-pub(crate) fn key_digest(actor: &str, key: &str) -> KeyDigest {
-    let length = (actor.len() as u64).to_be_bytes();
-    Sha256::new().chain_update(length).chain_update(actor).chain_update(key).finalize().into()
+pub(crate) fn key_digest(actor: &str, key: &Option<String>) -> Option<KeyDigest> {
+    let (key, length) = (key.as_ref()?, (actor.len() as u64).to_be_bytes());
+    Some(Sha256::new().chain_update(length).chain_update(actor).chain_update(key).finalize().into())
 }
 
 /// Refuses a name that one of the back ends could not index.
@@ -32,25 +32,34 @@ pub(crate) fn check_name(what: &str, name: &str) -> Result<()> {
     Ok(())
 }
 
-pub(crate) struct NewRow<'a> {
-    pub record: &'a Record,
-    pub key: Option<KeyDigest>,
-    pub hash: TreeHash,
-    pub nodes: Option<Vec<u8>>,
-    pub body: &'a [u8],
+pub(crate) struct NewRow {
+    position: Position,
+    stream: String,
+    version: u64,
+    key: Option<KeyDigest>,
+    hash: TreeHash,
+    nodes: Option<Vec<u8>>,
+    body: Vec<u8>,
 }
 
-impl NewRow<'_> {
+impl NewRow {
+    /// The row for a record with this JSON, whose leaf it adds to the tree.
+    pub fn new(record: &Record, body: Vec<u8>, tree: &mut Tree) -> Self {
+        let Record { position, version, .. } = *record;
+        let (key, hash) = (key_digest(&record.actor, &record.key), TreeHash::leaf(&body));
+        Self { position, stream: record.stream.clone(), version, key, hash, nodes: tree.push(hash), body }
+    }
+
     /// In the order of `COLUMNS`.
     pub fn cells(&self) -> [Cell<'_>; WIDTH] {
         [
-            Cell::int(self.record.position.0),
-            Cell::text(&self.record.stream),
-            Cell::int(self.record.version),
+            Cell::int(self.position.0),
+            Cell::text(&self.stream),
+            Cell::int(self.version),
             Cell::optional(self.key.as_ref().map(|key| &key[..])),
             Cell::Blob(&self.hash.0),
             Cell::optional(self.nodes.as_deref()),
-            Cell::Blob(self.body),
+            Cell::Blob(&self.body),
         ]
     }
 }

@@ -134,7 +134,7 @@ fn check_row(cells: &[Cell], tree: &mut Tree) -> Result<(), String> {
     if record.position != position {
         return Err(format!("the event here was written at position {}", record.position));
     }
-    let digest = record.key.map(|key| key_digest(&record.actor, &key));
+    let digest = key_digest(&record.actor, &record.key);
     let columns = [
         ("stream", stream, Cell::text(&record.stream)),
         ("version", version, Cell::int(record.version)),

@@ -51,7 +51,9 @@ impl Plain {
         match database {
             Database::Sqlite(path) => {
                 let connection = rusqlite::Connection::open(path)?;
+                // The settings of the log's own connections.
                 connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
+                connection.execute_batch("PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -16000")?;
                 connection.execute_batch(&tables("INTEGER", "BLOB", "TEXT"))?;
                 Ok(Self::Sqlite(connection))
             }

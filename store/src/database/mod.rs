@@ -80,7 +80,10 @@ pub(crate) trait Connection: Send {
     /// Begins a transaction that shuts out other writers, and shows the head's `size, peaks`.
     fn lock_head(&mut self, visit: Visit) -> Result<()>;
 
-    /// Adds the rows, moves the head and durably ends the transaction.
+    /// Adds rows within that transaction.
+    fn insert(&mut self, rows: &[NewRow]) -> Result<()>;
+
+    /// Adds the last rows, moves the head and durably ends the transaction.
     fn commit(&mut self, rows: &[NewRow], head: &Tree) -> Result<()>;
 
     /// Ends the transaction with nothing written.

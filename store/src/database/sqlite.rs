@@ -36,12 +36,6 @@ impl Sqlite {
         let applied = self.connection.pragma_query_value(None, "user_version", |row| row.get(0));
         missing(MIGRATIONS, applied.map_err(|cause| trouble(&self.path, cause))?)
     }
-
-    fn insert(&self, rows: &[NewRow]) -> rusqlite::Result<()> {
-        let sql = format!("INSERT INTO events ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)");
-        let mut insert = self.connection.prepare_cached(&sql)?;
-        rows.iter().try_for_each(|row| insert.execute(params_from_iter(row.cells())).map(drop))
-    }
 }
 
 fn configure(mut connection: rusqlite::Connection) -> rusqlite::Result<rusqlite::Connection> {
@@ -56,6 +50,8 @@ fn configure(mut connection: rusqlite::Connection) -> rusqlite::Result<rusqlite:
     }
     // Only with `fullfsync` does macOS flush the drive's own cache.
     connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
+    // Commits keep rewriting the same few pages of the index, which a rarer checkpoint copies less often.
+    connection.execute_batch("PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -16000")?;
     Ok(connection)
 }
 
@@ -106,8 +102,17 @@ impl Connection for Sqlite {
         self.query("SELECT size, peaks FROM head", &[], visit)
     }
 
+    fn insert(&mut self, rows: &[NewRow]) -> Result<()> {
+        let failed = |cause| trouble(&self.path, cause);
+        let sql = format!("INSERT INTO events ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)");
+        let mut insert = self.connection.prepare_cached(&sql).map_err(failed)?;
+        rows.iter()
+            .try_for_each(|row| insert.execute(params_from_iter(row.cells())).map(drop))
+            .map_err(failed)
+    }
+
     fn commit(&mut self, rows: &[NewRow], head: &Tree) -> Result<()> {
-        self.insert(rows).map_err(|cause| trouble(&self.path, cause))?;
+        self.insert(rows)?;
         let head = [Cell::int(head.size()), Cell::Blob(head.peaks())];
         self.execute("UPDATE head SET size = $1, peaks = $2", &head)?;
         self.execute("COMMIT", &[])
@@ -155,6 +160,9 @@ fn trouble(path: &Path, cause: rusqlite::Error) -> Error {
         }
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
             (Code::Corrupt, "check the path, or restore the file from a backup")
+        }
+        Some(ErrorCode::ConstraintViolation) => {
+            (Code::Unavailable, "try again, and run `graven audit verify` if it goes on")
         }
         _ => (Code::Unavailable, CHECK_THE_FILE),
     };

@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use graven_domain::{Decide, Position, Record};
 use graven_values::{Code, Error, OrFail, Result};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use super::queue::Decider;
 use super::states::Entry;
@@ -13,7 +14,6 @@ use super::{Appended, Decision, Intent, Known};
 use crate::database::Connection;
 use crate::read::PAGE;
 use crate::row::{KeyDigest, NewRow, check_name, key_digest};
-use crate::tree::TreeHash;
 
 /// A group takes no more intents past either of these, so that the lock soon passes on.
 const FULL_INTENTS: usize = 4096;
@@ -29,12 +29,14 @@ enum Outcome {
 }
 
 pub(super) struct Group<'a> {
-    connection: &'a mut dyn Connection,
+    connection: &'a Mutex<Box<dyn Connection>>,
     pub known: &'a mut Known,
+    /// The size of the log before this group.
+    base: u64,
     pub records: Vec<Record>,
-    /// The records' JSON, end to end, and where each one ends.
-    bodies: Vec<u8>,
-    ends: Vec<usize>,
+    /// The JSON of the last records, which have not been made into rows yet.
+    bodies: Vec<Vec<u8>>,
+    bytes: usize,
     /// Where appends begin, stored or in this group, whose keys the group's intents bear.
     keys: HashMap<KeyDigest, Position>,
     outcomes: Vec<Result<Outcome>>,
@@ -43,30 +45,40 @@ pub(super) struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    pub fn new(connection: &'a mut dyn Connection, known: &'a mut Known) -> Self {
+    pub fn new(connection: &'a Mutex<Box<dyn Connection>>, known: &'a mut Known) -> Self {
         known.time = known.time.max(Timestamp::now());
-        let (records, bodies, ends, keys, outcomes) = Default::default();
-        Self { connection, known, records, bodies, ends, keys, outcomes, broken: None }
+        let (records, bodies, keys, outcomes) = Default::default();
+        Self {
+            connection,
+            base: known.tree.size(),
+            known,
+            records,
+            bodies,
+            bytes: 0,
+            keys,
+            outcomes,
+            broken: None,
+        }
     }
 
     pub fn is_full(&self) -> bool {
-        self.outcomes.len() >= FULL_INTENTS || self.bodies.len() >= FULL_BYTES || self.broken.is_some()
+        self.outcomes.len() >= FULL_INTENTS || self.bytes >= FULL_BYTES || self.broken.is_some()
     }
 
     /// The size of the log with the events decided so far.
     pub fn size(&self) -> u64 {
-        self.known.tree.size() + self.records.len() as u64
+        self.base + self.records.len() as u64
     }
 
     /// Looks up at one go the keys of intents that are about to be decided.
     pub fn find_keys<'i>(&mut self, intents: impl Iterator<Item = &'i Intent>) -> Result<()> {
-        let keys: Vec<_> = intents.filter_map(|intent| digest(&intent.actor, &intent.key)).collect();
-        self.keys.extend(self.connection.find_keys(&keys)?);
+        let keys: Vec<_> = intents.filter_map(|intent| key_digest(&intent.actor, &intent.key)).collect();
+        self.keys.extend(self.connection.lock().find_keys(&keys)?);
         Ok(())
     }
 
     pub fn decide(&mut self, intent: Intent, decide: Decider) {
-        let key = digest(&intent.actor, &intent.key);
+        let key = key_digest(&intent.actor, &intent.key);
         let outcome = match key.and_then(|key| self.keys.get(&key)) {
             Some(&first) => self.append_at(first).map(Outcome::Repeated),
             None => self.decide_anew(intent, key, decide),
@@ -102,7 +114,7 @@ impl<'a> Group<'a> {
     }
 
     fn append_at(&mut self, first: Position) -> Result<Vec<Record>> {
-        let stored = self.known.tree.size();
+        let stored = self.base;
         if first.0 <= stored {
             return self.ask(|connection| connection.append_at(first, stored));
         }
@@ -122,7 +134,11 @@ impl<'a> Group<'a> {
             })?;
             more = entry.version == after + PAGE as u64;
         }
-        self.decided(stream).try_for_each(|record| entry.replay(record))?;
+        // The group's earlier records may have been inserted already, and so have just been read.
+        let read = entry.version;
+        self.decided(stream)
+            .filter(|record| record.version > read)
+            .try_for_each(|record| entry.replay(record))?;
         self.known.states.insert(stream, entry);
         Ok(())
     }
@@ -132,7 +148,7 @@ impl<'a> Group<'a> {
     }
 
     fn ask<T>(&mut self, read: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
-        read(self.connection).inspect_err(|error| {
+        read(&mut **self.connection.lock()).inspect_err(|error| {
             if error.code == Code::Unavailable {
                 self.broken.get_or_insert_with(|| error.clone());
             }
@@ -141,26 +157,42 @@ impl<'a> Group<'a> {
 
     /// Adds a record, and returns the size of its JSON.
     pub fn push(&mut self, record: Record) -> Result<usize> {
-        let start = self.bodies.len();
-        let encoded = serde_json::to_writer(&mut self.bodies, &record);
+        let mut body = Vec::with_capacity(record.data.get().len() + 256);
+        serde_json::to_writer(&mut body, &record).or_fail(Code::Internal, "cannot encode an event")?;
+        let bytes = body.len();
+        self.bytes += bytes;
+        self.bodies.push(body);
         self.records.push(record);
-        self.ends.push(self.bodies.len());
-        encoded.or_fail(Code::Internal, "cannot encode an event").map(|()| self.bodies.len() - start)
+        Ok(bytes)
     }
 
     /// Takes back all but the first `kept` records, and forgets the states that they had changed.
     pub fn truncate(&mut self, kept: usize) {
-        self.records.drain(kept..).for_each(|record| self.known.states.forget(&record.stream));
-        self.ends.truncate(kept);
-        self.bodies.truncate(self.ends.last().copied().unwrap_or(0));
+        for record in self.records.drain(kept..) {
+            self.known.states.forget(&record.stream);
+            self.bytes -= self.bodies.pop().map_or(0, |body| body.len());
+        }
     }
 
-    /// Ends the transaction, and returns the outcome of each intent in order.
-    pub fn commit(mut self) -> Result<Vec<Result<Appended>>> {
+    /// Makes rows of the records that have none yet, if there are `enough`. They can no longer be taken back.
+    pub fn seal(&mut self, enough: usize) -> Vec<NewRow> {
+        if self.bodies.len() < enough {
+            return Vec::new();
+        }
+        let records = self.records[self.records.len() - self.bodies.len()..].iter();
+        let row = |(record, body)| NewRow::new(record, body, &mut self.known.tree);
+        records.zip(self.bodies.drain(..)).map(row).collect()
+    }
+
+    /// Ends the transaction with the sealed `rows` that are not inserted yet, and returns the outcome of each intent in order.
+    pub fn commit(mut self, mut rows: Vec<NewRow>) -> Result<Vec<Result<Appended>>> {
         match self.broken.take() {
             Some(error) => return Err(error),
-            None if self.records.is_empty() => self.connection.unlock_head()?,
-            None => self.store()?,
+            None if self.records.is_empty() => self.connection.lock().unlock_head()?,
+            None => {
+                rows.extend(self.seal(0));
+                self.connection.lock().commit(&rows, &self.known.tree)?;
+            }
         }
         let mut records = self.records.into_iter();
         let mut appended = |outcome| match outcome {
@@ -173,19 +205,4 @@ impl<'a> Group<'a> {
         };
         Ok(self.outcomes.into_iter().map(|outcome| outcome.map(&mut appended)).collect())
     }
-
-    fn store(&mut self) -> Result<()> {
-        let mut start = 0;
-        let rows = self.records.iter().zip(&self.ends).map(|(record, &end)| {
-            let body = &self.bodies[std::mem::replace(&mut start, end)..end];
-            let (key, hash) = (digest(&record.actor, &record.key), TreeHash::leaf(body));
-            NewRow { record, key, hash, nodes: self.known.tree.push(hash), body }
-        });
-        let rows: Vec<_> = rows.collect();
-        self.connection.commit(&rows, &self.known.tree)
-    }
-}
-
-fn digest(actor: &str, key: &Option<String>) -> Option<KeyDigest> {
-    key.as_ref().map(|key| key_digest(actor, key))
 }

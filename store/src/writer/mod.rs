@@ -4,22 +4,30 @@
 mod decision;
 mod group;
 mod queue;
+mod reply;
 mod states;
 
+use std::thread;
+
 use graven_domain::{Position, Record};
-use graven_values::Result;
+use graven_values::{Code, Error, OrFail, Result};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 pub use decision::{Decision, MAX_APPEND_BYTES, MAX_EVENT_BYTES};
-pub use queue::Pending;
 pub(crate) use queue::Queue;
+pub use reply::Pending;
 
 use crate::database::{Connection, Database};
 use crate::read;
 use crate::tree::Tree;
 use group::Group;
-use queue::{Inbox, Job, Reply};
+use queue::{Inbox, Job};
+use reply::Reply;
 use states::States;
+
+/// How many intents of a group are decided at a time.
+const PART: usize = 512;
 
 /// Who wants an append, and on what terms.
 #[derive(Clone, Debug, Default)]
@@ -69,51 +77,71 @@ impl Known {
     }
 }
 
-fn write(database: &Database, inbox: &Inbox) {
+/// The writer's thread.
+fn write(database: Database, inbox: Inbox) {
     let (mut connection, mut known) = (None, Known::default());
-    let mut jobs = Vec::new();
-    while inbox.wait(&mut jobs) {
-        let mut replies = Vec::new();
+    let mut work = Work { inbox, jobs: Vec::new(), replies: Vec::new() };
+    while work.inbox.wait(&mut work.jobs) {
         let head = database.run(&mut connection, |locking| read::tree(|visit| locking.lock_head(visit)));
         let outcomes = head.and_then(|head| {
-            let locked = connection.as_deref_mut().expect("the connection that took the lock is kept");
-            known.catch_up(locked, head)?;
-            write_group(Group::new(locked, &mut known), inbox, &mut jobs, &mut replies)
+            let mut locked = connection.take().expect("the connection that took the lock is kept");
+            known.catch_up(&mut *locked, head)?;
+            let locked = Mutex::new(locked);
+            work.commit_group(&locked, &mut known).inspect(|_| connection = Some(locked.into_inner()))
         });
-        match outcomes {
-            Ok(outcomes) => {
-                replies.into_iter().zip(outcomes).for_each(|(reply, outcome)| reply.send(outcome))
-            }
-            Err(error) => {
-                // Closing the connection rolls back. Refusals fail too: they may rest on the lost events.
-                (connection, known) = (None, Known::default());
-                inbox.take(&mut jobs);
-                replies.extend(jobs.drain(..).map(|job| job.reply));
-                replies.into_iter().for_each(|reply| reply.send(Err(error.clone())));
-            }
-        }
+        let outcomes = outcomes.unwrap_or_else(|error| {
+            // Closing the connection rolls back. Refusals fail too: they may rest on the lost events.
+            (connection, known) = (None, Known::default());
+            // Those still queued fail with them, and are spared a time-out each.
+            work.inbox.take(&mut work.jobs, queue::CAPACITY);
+            work.replies.extend(work.jobs.drain(..).map(|job| job.reply));
+            vec![Err(error); work.replies.len()]
+        });
+        reply::answer(work.replies.drain(..).zip(outcomes));
         known.states.trim();
     }
 }
 
-/// Decides jobs until none is waiting or the group is full, and commits. Each job decided moves
-/// from `jobs` to `replies`.
-fn write_group(
-    mut group: Group,
-    inbox: &Inbox,
-    jobs: &mut Vec<Job>,
-    replies: &mut Vec<Reply>,
-) -> Result<Vec<Result<Appended>>> {
-    while !group.is_full() && inbox.take(jobs) {
-        group.find_keys(jobs.iter().map(|job| &job.intent))?;
-        let mut waiting = std::mem::take(jobs).into_iter();
+/// Each job moves from the inbox to `jobs`, and when it has been decided, to `replies`.
+struct Work {
+    inbox: Inbox,
+    jobs: Vec<Job>,
+    replies: Vec<Reply>,
+}
+
+impl Work {
+    /// Decides jobs until none is waiting or the group is full, and commits. In a large group, a
+    /// second thread inserts each part while the next is decided.
+    fn commit_group(
+        &mut self,
+        connection: &Mutex<Box<dyn Connection>>,
+        known: &mut Known,
+    ) -> Result<Vec<Result<Appended>>> {
+        let (mut group, mut rows) = (Group::new(connection, known), Vec::new());
+        while !group.is_full() && self.inbox.take(&mut self.jobs, PART) {
+            group.find_keys(self.jobs.iter().map(|job| &job.intent))?;
+            rows = thread::scope(|scope| {
+                let insert =
+                    || thread::Builder::new().spawn_scoped(scope, || connection.lock().insert(&rows));
+                let inserting = (!rows.is_empty()).then(insert).transpose();
+                let inserting = inserting.or_fail(Code::Unavailable, "cannot start a thread")?;
+                self.decide(&mut group);
+                let next = group.seal(PART / 2);
+                let inserted = inserting.map_or(Ok(Ok(())), |inserting| inserting.join());
+                inserted.unwrap_or_else(|_| Err(Error::internal("an insert panicked"))).map(|()| next)
+            })?;
+        }
+        group.commit(rows)
+    }
+
+    fn decide(&mut self, group: &mut Group) {
+        let mut waiting = std::mem::take(&mut self.jobs).into_iter();
         while !group.is_full()
             && let Some(job) = waiting.next()
         {
-            replies.push(job.reply);
+            self.replies.push(job.reply);
             group.decide(job.intent, job.decide);
         }
-        jobs.extend(waiting);
+        self.jobs.extend(waiting);
     }
-    group.commit()
 }

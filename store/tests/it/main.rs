@@ -1,3 +1,4 @@
 //! The store, tested through its public API on real databases.
 
+mod blobs;
 mod log;

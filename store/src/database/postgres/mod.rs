@@ -1,4 +1,4 @@
-//! The log in PostgreSQL, which several machines can share. A group costs two round trips.
+//! The log in PostgreSQL, which several machines can share. A small group costs two round trips.
 
 mod address;
 mod cells;
@@ -23,6 +23,10 @@ const MIGRATIONS: &[&str] = &[include_str!("../../../../migrations/postgres/0001
 
 /// Names the advisory lock under which the schema changes: "graven" in ASCII.
 const MIGRATION_LOCK: i64 = 0x67_72_61_76_65_6e;
+
+/// Turns an array for each of `COLUMNS` into rows.
+const UNNEST: &str = "SELECT unnest($1::bigint[]), unnest($2::text[]), unnest($3::bigint[]), \
+                      unnest($4::bytea[]), unnest($5::bytea[]), unnest($6::bytea[]), unnest($7::bytea[])";
 
 pub(super) struct Postgres {
     session: Session,
@@ -66,6 +70,11 @@ impl Postgres {
     fn missing_migrations(&mut self) -> Result<&'static [&'static str]> {
         missing(MIGRATIONS, self.number("SELECT coalesce(max(version), 0) FROM graven_schema")?)
     }
+}
+
+fn columns(rows: &[NewRow]) -> [Vec<Cell<'_>>; WIDTH] {
+    let rows: Vec<_> = rows.iter().map(NewRow::cells).collect();
+    std::array::from_fn(|column| rows.iter().map(|row| row[column]).collect())
 }
 
 fn erase(parameter: &impl ToSql) -> &dyn ToSql {
@@ -116,15 +125,15 @@ impl Connection for Postgres {
         heads.iter().try_for_each(|head| visit(&self.session.run(async { cells(head) })?[..head.len()]))
     }
 
+    fn insert(&mut self, rows: &[NewRow]) -> Result<()> {
+        self.stream(&format!("INSERT INTO events ({COLUMNS}) {UNNEST}"), &columns(rows), &mut |_| Ok(()))
+    }
+
     fn commit(&mut self, rows: &[NewRow], head: &Tree) -> Result<()> {
-        let insert = self.prepare(&format!(
-            "WITH moved AS (UPDATE head SET size = $8, peaks = $9)
-             INSERT INTO events ({COLUMNS}) SELECT unnest($1::bigint[]), unnest($2::text[]), unnest($3::bigint[]),
-                 unnest($4::bytea[]), unnest($5::bytea[]), unnest($6::bytea[]), unnest($7::bytea[])"
-        ))?;
-        let rows: Vec<_> = rows.iter().map(NewRow::cells).collect();
-        let columns: [Vec<_>; WIDTH] =
-            std::array::from_fn(|column| rows.iter().map(|row| row[column]).collect());
+        let advance = "UPDATE head SET size = $8, peaks = $9";
+        let insert =
+            self.prepare(&format!("WITH moved AS ({advance}) INSERT INTO events ({COLUMNS}) {UNNEST}"))?;
+        let columns = columns(rows);
         let head = [Cell::int(head.size()), Cell::Blob(head.peaks())];
         let parameters: Vec<_> = columns.iter().map(erase).chain(head.iter().map(erase)).collect();
         let client = &self.session.client;

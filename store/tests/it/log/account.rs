@@ -102,7 +102,7 @@ pub fn in_one_group<const N: usize>(
     let held = log.submit(by("gate"), move |_| closed.recv().unwrap());
     let pending = submit();
     gate.send(Ok(())).unwrap();
-    held.wait().unwrap();
+    drop(held);
     pending.map(Pending::wait)
 }
 

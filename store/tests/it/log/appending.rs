@@ -18,6 +18,7 @@ contract!(
     a_wrong_expected_version_is_a_conflict,
     input_past_a_limit_is_refused_and_leaves_no_trace,
     creating_a_stream_that_exists_changes_nothing,
+    a_failed_insert_fails_its_whole_group,
     dropping_the_log_finishes_what_was_submitted,
     the_log_can_be_dropped_anywhere,
 );
@@ -155,6 +156,21 @@ fn creating_a_stream_that_exists_changes_nothing(site: &Site) {
         assert_eq!(balance(&log, "a"), 5);
         assert_sound(&log, 1);
     }
+}
+
+fn a_failed_insert_fails_its_whole_group(site: &Site) {
+    add(&site.open(), "taken", &[5]).unwrap();
+    let log = site.open();
+    let submit = |turn| match turn {
+        0 => log.submit(by("ada"), |decision| {
+            decision.create::<Account>("taken", Command::Add(vec![1])).map(drop)
+        }),
+        _ => log.submit(by("ada"), adding("a", &[1])),
+    };
+    let outcomes = in_one_group::<1200>(&log, || std::array::from_fn(submit));
+    assert!(outcomes.into_iter().all(|outcome| outcome.unwrap_err().code == Code::Unavailable));
+    assert_eq!(add(&log, "a", &[1]).unwrap().records[0].version, 1);
+    assert_sound(&log, 2);
 }
 
 fn dropping_the_log_finishes_what_was_submitted(site: &Site) {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use std::{env, thread};
@@ -34,6 +35,11 @@ fn child() {
     if task == "once" {
         wait_for_parent();
         add(&site.open(), "a", &[1]).unwrap();
+        return;
+    }
+    if task == "server" {
+        println!("\nfolder {}", Site::postgres().texts("SHOW data_directory")[0]);
+        wait_for_parent();
         return;
     }
     let log = site.open();
@@ -121,4 +127,20 @@ fn killed_writers_lose_and_double_nothing(site: &Site) {
     for [writer, turn, position] in acknowledged {
         assert_eq!(ends.get(&(writer, turn)), Some(&position));
     }
+}
+
+#[test]
+fn a_test_server_goes_when_its_process_is_killed() {
+    let mut child = spawn(&Site::sqlite(), "server");
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    let folder = lines.find_map(|line| line.unwrap().strip_prefix("folder ").map(PathBuf::from)).unwrap();
+    assert!(folder.exists());
+    child.kill().unwrap();
+    child.wait().unwrap();
+    // The folder is removed only once the server has ended.
+    let is_gone = |_| {
+        thread::sleep(Duration::from_millis(50));
+        !folder.exists()
+    };
+    assert!((0..1200).any(is_gone));
 }

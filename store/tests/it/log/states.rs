@@ -13,7 +13,11 @@ contract!(
     refusals_and_other_writers_cause_no_reload,
     a_long_stream_outlasts_many_short_ones,
     a_database_put_back_is_noticed,
+    a_state_reloads_right_while_its_group_is_being_inserted,
 );
+
+/// The commands of an intent: which account, and what to add to it.
+type Steps = Vec<(usize, i64)>;
 
 fn two_writers_agree_with_a_model(site: &Site) {
     let logs = [site.open(), site.open()];
@@ -21,10 +25,10 @@ fn two_writers_agree_with_a_model(site: &Site) {
     let groups = prop::collection::vec((0..2usize, prop::array::uniform4(intent)), 1..6);
     let config =
         Config { cases: 16, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
-    let run = |groups: Vec<(usize, [Vec<(usize, i64)>; 4])>| {
+    let run = |groups: Vec<(usize, [Steps; 4])>| {
         let (ids, mut model) = ([(); 3].map(|()| LogId::random().to_string()), [0; 3]);
         for (writer, intents) in groups {
-            let submit = |steps: &Vec<(usize, i64)>| {
+            let submit = |steps: &Steps| {
                 let steps: Vec<_> = steps.iter().map(|&(id, amount)| adding(&ids[id], &[amount])).collect();
                 logs[writer]
                     .submit(by("ada"), |decision| steps.into_iter().try_for_each(|step| step(decision)))
@@ -93,4 +97,17 @@ fn a_database_put_back_is_noticed(site: &Site) {
     }
     add(&log, "a", &[1]).unwrap();
     assert_sound(&log, 5);
+}
+
+fn a_state_reloads_right_while_its_group_is_being_inserted(site: &Site) {
+    let log = site.open();
+    let submit = |turn: usize| match turn % 300 {
+        299 => log.submit(by("ada"), |decision| adding("a", &[9])(decision).and(Err(Error::conflict("no")))),
+        _ => log.submit(keyed("ada", &(turn % 1500).to_string()), adding("a", &[1])),
+    };
+    let outcomes = in_one_group::<1800>(&log, || std::array::from_fn(submit));
+    let ends: Vec<_> = outcomes.into_iter().flatten().map(|appended| appended.position.0).collect();
+    assert_eq!(ends, (1..=1495).chain(1..=299).collect::<Vec<_>>());
+    assert_eq!([balance(&log, "a"), balance(&site.open(), "a")], [1495; 2]);
+    assert_sound(&log, 1495);
 }
