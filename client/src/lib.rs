@@ -1,1 +1,19 @@
+//! The typed client. Every call is a GraphQL request, answered in this process or over HTTP, so a
+//! command behaves the same against a home folder and a server. Every call blocks.
 
+pub mod access;
+pub mod audit;
+pub mod dataset;
+pub mod model;
+pub mod pipeline;
+pub mod run;
+pub mod study;
+
+mod client;
+mod files;
+mod http;
+mod lease;
+mod wire;
+
+pub use client::Client;
+pub use lease::Lease;

@@ -55,6 +55,10 @@ id!(
     /// Names one blob store. The store and the first event of its log both record it.
     StoreId, 16, "a blob store"
 );
+id!(
+    /// An idempotency key that a client makes up.
+    RequestId, 16, "a request"
+);
 id!(RunId, 8, "a run");
 id!(ExecutionId, 6, "an execution");
 id!(

@@ -13,7 +13,7 @@ mod text;
 
 pub use error::{Code, Error, OrFail, Result};
 pub use hash::Hash;
-pub use id::{ExecutionId, LogId, PackId, RunId, StoreId, WorkerId};
+pub use id::{ExecutionId, LogId, PackId, RequestId, RunId, StoreId, WorkerId};
 pub use name::Name;
 pub use param::{Params, Value};
 pub use real::{Direction, Real};

@@ -1,0 +1,139 @@
+//! The road to a server.
+
+use std::net::IpAddr;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use graven_blocks::{Bytes, Packs};
+use graven_values::{Code, Error, OrFail, PackId, Result};
+use reqwest::blocking::{Client, RequestBuilder};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::{StatusCode, Url};
+use serde_json::Value;
+
+use crate::wire::first_error;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Long enough to verify or replay a large log.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(1800);
+/// How long a server that has answered before may be away, as for a restart.
+const PATIENCE: Duration = Duration::from_secs(30);
+const RETRY_EVERY: Duration = Duration::from_millis(250);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Retry {
+    Never,
+    WhileAway,
+}
+
+pub struct Remote {
+    http: Client,
+    base: String,
+    reached: AtomicBool,
+}
+
+impl Remote {
+    pub fn new(url: &str, token: Option<&str>) -> Result<Self> {
+        let parsed = Url::parse(url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+        let mut url = parsed.ok_or_else(|| {
+            Error::invalid(format!("{url:?} is not a server's URL")).hint("write it as http://127.0.0.1:7433")
+        })?;
+        let mut headers = HeaderMap::new();
+        if let Some(token) = token {
+            let value = HeaderValue::try_from(format!("Bearer {}", token.trim()));
+            let mut value = value.or_fail(Code::InvalidInput, "GRAVEN_TOKEN is not a token")?;
+            value.set_sensitive(true);
+            headers.insert(AUTHORIZATION, value);
+        }
+        // Fails only if a provider is installed already, which is as good.
+        #[allow(deprecated, reason = "the other provider needs more than a C compiler to build")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut http = Client::builder().default_headers(headers).redirect(reqwest::redirect::Policy::none());
+        if url.scheme() == "http" {
+            // Spares every command the loading of the system's certificates.
+            http = http.tls_certs_only([]);
+        }
+        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback()) {
+            http = http.no_proxy();
+        }
+        let http = http.connect_timeout(CONNECT_TIMEOUT).timeout(ANSWER_TIMEOUT).build();
+        // A pasted sign-in link has its token in the fragment, which must not reach a message.
+        url.set_fragment(None);
+        let base = url.as_str().trim_end_matches('/').trim_end_matches("/graphql").to_owned();
+        Ok(Self {
+            http: http.or_fail(Code::Unavailable, "cannot set up HTTP")?,
+            base,
+            reached: AtomicBool::new(false),
+        })
+    }
+
+    pub fn graphql(&self, request: &Value, retry: Retry) -> Result<Value> {
+        self.json(&self.call(retry, || self.http.post(format!("{}/graphql", self.base)).json(request))?)
+    }
+
+    fn call(&self, retry: Retry, request: impl Fn() -> RequestBuilder) -> Result<Bytes> {
+        let began = Instant::now();
+        loop {
+            let answer = request().send().and_then(|response| Ok((response.status(), response.bytes()?)));
+            let error = match answer {
+                Ok((status, body)) if status.is_success() => {
+                    self.reached.store(true, Ordering::Relaxed);
+                    return Ok(body);
+                }
+                Ok((status, body)) => self.refusal(status, &body),
+                Err(error) => self.unreachable(&error),
+            };
+            let worth_it = retry == Retry::WhileAway
+                && error.code == Code::Unavailable
+                && self.reached.load(Ordering::Relaxed);
+            if !worth_it || began.elapsed() > PATIENCE {
+                self.reached.fetch_and(error.code != Code::Unavailable, Ordering::Relaxed);
+                return Err(error);
+            }
+            std::thread::sleep(RETRY_EVERY);
+        }
+    }
+
+    fn json(&self, body: &[u8]) -> Result<Value> {
+        serde_json::from_slice(body).map_err(|_| self.stranger("something other than JSON"))
+    }
+
+    fn refusal(&self, status: StatusCode, body: &[u8]) -> Error {
+        self.json(body).ok().and_then(|body| first_error(&body)).unwrap_or_else(|| self.stranger(status))
+    }
+
+    fn stranger(&self, answer: impl std::fmt::Display) -> Error {
+        Error::unavailable(format!("{} answered {answer}", self.base))
+            .hint("check that this is a graven server's URL")
+    }
+
+    fn unreachable(&self, error: &reqwest::Error) -> Error {
+        let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+        let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+        Error::unavailable(format!("cannot reach {}: {cause}", self.base))
+            .hint("check --url or GRAVEN_URL, and that `graven serve` runs there")
+    }
+
+    fn pack_url(&self, id: PackId) -> String {
+        format!("{}/packs/{id}", self.base)
+    }
+}
+
+impl Packs for Remote {
+    fn put(&self, id: PackId, bytes: Bytes) -> Result<()> {
+        self.call(Retry::WhileAway, || self.http.put(self.pack_url(id)).body(bytes.clone())).map(drop)
+    }
+
+    fn read(&self, id: PackId, Range { start, end }: Range<u64>) -> Result<Bytes> {
+        self.call(Retry::WhileAway, || {
+            self.http.get(format!("{}?start={start}&end={end}", self.pack_url(id)))
+        })
+    }
+
+    fn size(&self, id: PackId) -> Result<u64> {
+        let answer = self.json(&self.call(Retry::WhileAway, || self.http.get(self.pack_url(id)))?)?;
+        answer["bytes"].as_u64().ok_or_else(|| self.stranger("with no size"))
+    }
+}

@@ -1,0 +1,42 @@
+//! Where GraphQL spells a thing differently from our types.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use graven_values::{Code, Error};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+pub fn first_error(response: &Value) -> Option<Error> {
+    let error = response["errors"].get(0)?;
+    let text = |value: &Value| value.as_str().map(str::to_owned);
+    let code =
+        text(&error["extensions"]["code"]).and_then(|code| code.parse().ok()).unwrap_or(Code::Internal);
+    Some(Error { code, message: text(&error["message"])?, hint: text(&error["extensions"]["hint"]) })
+}
+
+/// GraphQL's enum values are in capitals.
+pub fn upper(value: impl Display) -> String {
+    value.to_string().to_ascii_uppercase()
+}
+
+pub fn lower<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(from: D) -> Result<T, D::Error> {
+    String::deserialize(from)?.to_ascii_lowercase().parse().map_err(serde::de::Error::custom)
+}
+
+pub fn lower_some<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    Ok(Option::<String>::deserialize(from)?.map(|text| text.to_ascii_lowercase()))
+}
+
+/// Reads `{key}`, or null, as the key alone.
+pub fn key<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Option<T>, D::Error> {
+    #[derive(Deserialize)]
+    struct Keyed<T> {
+        key: T,
+    }
+    Ok(Option::<Keyed<T>>::deserialize(from)?.map(|keyed| keyed.key))
+}
+
+/// The fields of `Files`, which read as a `Stored`.
+pub const FILES: &str = "{ root files bytes packs }";
+pub const PAGE_INFO: &str = "pageInfo { hasNextPage endCursor }";

@@ -1,0 +1,204 @@
+//! `graven fit`
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use graven_client::study::Ranked;
+use graven_domain::gate::{Check, Condition};
+use graven_domain::metric::Metrics;
+use graven_learners::{Metric, Options, Task};
+use graven_values::{Code, ExecutionId, Hash, Name, Real, Result};
+use graven_workers::fit::{Fit, FitRequest, Fitted, Progress};
+use serde::Serialize;
+
+use super::{Answer, study};
+use crate::context::{Context, stop_on_signal};
+use crate::output::{note, progress_bar};
+use crate::{input, text};
+
+const DEFAULT_BUDGET: Duration = Duration::from_secs(10);
+const BUDGET_WITH_TRIALS: Duration = Duration::from_secs(3600);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A CSV or TSV file, which may be gzipped
+    table: PathBuf,
+    /// The column to predict
+    #[arg(long, value_name = "COL")]
+    target: String,
+    /// How long the whole command may take [default: 10s, or 1h with --trials]
+    #[arg(long, value_parser = input::duration, value_name = "DURATION")]
+    budget: Option<Duration>,
+    /// Stop after this many trials
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    trials: Option<u32>,
+    /// The name of the model and its dataset [default: the file's]
+    #[arg(long)]
+    name: Option<Name>,
+    /// binary, multiclass or regression [default: told from the target]
+    #[arg(long)]
+    task: Option<String>,
+    /// What to tune for [default: log_loss, or rmse for a regression]
+    #[arg(long)]
+    metric: Option<String>,
+    /// Learn from these columns alone
+    #[arg(long, value_delimiter = ',', value_name = "COLS")]
+    features: Vec<String>,
+    /// Leave these columns out
+    #[arg(long, value_delimiter = ',', value_name = "COLS")]
+    ignore: Vec<String>,
+    /// Evaluate on this table, and not on rows held out of the first
+    #[arg(long, value_name = "TABLE")]
+    validation: Option<PathBuf>,
+    /// How many trials the leaderboard shows
+    #[arg(long, default_value_t = 5, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    top: u32,
+    /// Keep data and model only if this holds, as in 'accuracy>=0.9'; may be repeated
+    #[arg(long, value_name = "CONDITION")]
+    require: Vec<String>,
+    #[arg(long, default_value_t = 0, value_name = "N", value_parser = clap::value_parser!(u64).range(..=i64::MAX as u64))]
+    seed: u64,
+}
+
+#[derive(Serialize)]
+struct Report {
+    model: Option<String>,
+    study: Name,
+    execution: ExecutionId,
+    dataset: Name,
+    commit: Option<Hash>,
+    task: String,
+    metric: String,
+    score: Option<Real>,
+    trials: u64,
+    passed: bool,
+    constant: bool,
+    refitted: bool,
+    held_out_rows: usize,
+    metrics: Metrics,
+    checks: Vec<Check>,
+    notes: Vec<String>,
+    top: Vec<Ranked>,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Answer> {
+        let fit = Fit::new(self.request(context)?)?;
+        let (client, stop) = (context.client()?, stop_on_signal()?);
+        fit.problem.notes().iter().for_each(|text| note(format!("note: {text}")));
+        let (request, bar) = (&fit.request, progress_bar(1000));
+        let show = |Progress { trials, best }| {
+            let by_time = request.started.elapsed().div_duration_f64(request.budget);
+            let by_trials = request.trials.map_or(0.0, |wanted| trials as f64 / wanted as f64);
+            bar.set_position((1000.0 * by_time.max(by_trials)) as u64);
+            bar.set_message(format!(
+                "{trials} trials, best {} {}",
+                fit.problem.metric(),
+                text::or_blank(best.map(text::number))
+            ));
+        };
+        let fitted = fit.run(&client, &stop, show).map_err(|error| match error.code {
+            Code::Interrupted => {
+                error.hint("the data and model were discarded; run the same command to start again")
+            }
+            _ => error,
+        })?;
+        drop(bar);
+        let report = Report::new(&fit, fitted);
+        report.notes[fit.problem.notes().len()..].iter().for_each(|text| note(format!("note: {text}")));
+        context.output.show(&report, Report::text)?;
+        Ok(report.passed.into())
+    }
+
+    fn request(self, context: &Context) -> Result<FitRequest> {
+        let Self { target, features, ignore, seed, .. } = self;
+        let task = self.task.map(|name| input::choice::<Task>(&name, "task")).transpose()?;
+        let metric = self.metric.map(|name| input::choice::<Metric>(&name, "metric")).transpose()?;
+        Ok(FitRequest {
+            require: self.require.iter().map(|text| text.parse()).collect::<Result<Vec<Condition>>>()?,
+            table: input::table_file(&self.table)?,
+            validation: self.validation.as_deref().map(input::table_file).transpose()?,
+            name: self.name.unwrap_or_else(|| name_of(&self.table)),
+            options: Options { target, task, metric, features, ignore, seed, threads: input::cores() },
+            started: context.started,
+            budget: self.budget.unwrap_or(if self.trials.is_some() {
+                BUDGET_WITH_TRIALS
+            } else {
+                DEFAULT_BUDGET
+            }),
+            trials: self.trials.map(|trials| trials as usize),
+            top: self.top,
+        })
+    }
+}
+
+/// `data/houses.csv.gz` gives `houses`.
+fn name_of(path: &Path) -> Name {
+    let gzipped = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
+    let path = if gzipped { path.with_extension("") } else { path.to_owned() };
+    Name::from_lossy(&path.file_stem().unwrap_or_default().to_string_lossy())
+}
+
+impl Report {
+    fn new(fit: &Fit, fitted: Fitted) -> Self {
+        let Fitted { id, execution, study, trials, top, constant, refitted } = fitted;
+        let (metrics, checks) =
+            execution.evaluation.map(|found| (found.metrics, found.checks)).unwrap_or_default();
+        let (metric, mut notes) = (fit.problem.metric().to_string(), fit.problem.notes().to_vec());
+        if constant {
+            notes.push("the model is constant: within the budget, nothing did better than one prediction for all rows".to_owned());
+        }
+        Self {
+            passed: execution.model.is_some(),
+            model: execution.model,
+            study,
+            execution: id,
+            dataset: fit.request.name.clone(),
+            commit: execution.commit,
+            task: fit.problem.task().to_string(),
+            score: metrics.get(&metric).copied(),
+            metric,
+            trials,
+            constant,
+            refitted,
+            held_out_rows: fit.problem.held_out_rows(),
+            metrics,
+            checks,
+            notes,
+            top,
+        }
+    }
+
+    fn text(&self) -> String {
+        let scores: Vec<_> =
+            self.metrics.iter().map(|(key, value)| format!("{key} {}", text::number(value.0))).collect();
+        let mut lines = vec![
+            format!(
+                "Best of {} trials in study {}, by cross-validated {}:\n",
+                self.trials, self.study, self.metric
+            ),
+            study::leaderboard(&self.top),
+            format!(
+                "\nTheir ensemble on {} rows that tuning never saw: {}",
+                self.held_out_rows,
+                scores.join(", ")
+            ),
+        ];
+        lines.extend(self.checks.iter().map(|check| {
+            let value = check.value.map_or_else(|| "missing".to_owned(), |value| text::number(value.0));
+            format!(
+                "Gate {}: {} (it is {value})",
+                if check.held { "passed" } else { "failed" },
+                check.condition
+            )
+        }));
+        lines.push(match self.model.as_ref().zip(self.commit) {
+            None => "The data and the model were discarded.".to_owned(),
+            Some((model, commit)) => {
+                let refit = if self.refitted { ", refitted on all rows" } else { "" };
+                format!("Registered {model}{refit}. The data is {}@{}.", self.dataset, commit.short())
+            }
+        });
+        lines.join("\n")
+    }
+}

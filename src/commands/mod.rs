@@ -1,0 +1,75 @@
+//! The commands.
+
+mod audit;
+mod completions;
+mod data;
+mod fit;
+mod model;
+mod predict;
+mod query;
+mod serve;
+mod study;
+mod token;
+
+use clap::Subcommand;
+use graven_values::Result;
+
+use crate::context::Context;
+
+/// A command that ran may still answer no, as when a gate fails or a log was tampered with.
+pub enum Answer {
+    Yes,
+    No,
+}
+
+impl From<bool> for Answer {
+    fn from(yes: bool) -> Self {
+        if yes { Self::Yes } else { Self::No }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Version a table, tune a model on it, and keep both if the model passes
+    Fit(Box<fit::Args>),
+    /// Predict for each row of a table, as CSV
+    Predict(predict::Args),
+    /// Studies and their leaderboards
+    #[command(subcommand)]
+    Study(study::Command),
+    /// The model repository
+    #[command(subcommand)]
+    Model(model::Command),
+    /// Dataset versions
+    #[command(subcommand)]
+    Data(data::Command),
+    /// Read, verify and replay the log
+    #[command(subcommand)]
+    Audit(audit::Command),
+    /// Tokens for a server
+    #[command(subcommand)]
+    Token(token::Command),
+    /// Run a GraphQL query or mutation
+    Query(query::Args),
+    /// Serve GraphQL and GraphiQL
+    Serve(serve::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<Answer> {
+        match self {
+            Self::Fit(args) => args.run(context),
+            Self::Predict(args) => args.run(context),
+            Self::Study(command) => command.run(context),
+            Self::Model(command) => command.run(context),
+            Self::Data(command) => command.run(context),
+            Self::Audit(command) => command.run(context),
+            Self::Token(command) => command.run(context),
+            Self::Query(args) => args.run(context),
+            Self::Serve(args) => args.run(context),
+            Self::Completions(args) => args.run(context),
+        }
+    }
+}

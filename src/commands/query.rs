@@ -1,0 +1,25 @@
+//! `graven query`
+
+use graven_values::{Code, OrFail, Result};
+use serde_json::{Map, Value, json};
+
+use super::Answer;
+use crate::context::Context;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Such as '{ models { nodes { key } } }'
+    graphql: String,
+    /// The request's variables, as a JSON object
+    #[arg(long, default_value = "{}", value_name = "JSON")]
+    variables: String,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Answer> {
+        let variables: Map<String, Value> = serde_json::from_str(&self.variables)
+            .or_fail(Code::InvalidInput, "--variables is not a JSON object")?;
+        let data = context.client()?.graphql(&self.graphql, variables.into())?;
+        context.output.show(&json!({"data": data}), |answer| format!("{answer:#}"))
+    }
+}

@@ -1,0 +1,43 @@
+//! `graven serve`
+
+use std::net::Ipv4Addr;
+use std::path::Path;
+
+use graven_api::{Server, ServerOptions};
+use graven_app::Secret;
+use graven_values::{Error, Result};
+use serde_json::json;
+
+use super::Answer;
+use crate::context::{Context, stop_on_signal, user};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(long, default_value = "127.0.0.1:7433", value_name = "HOST:PORT")]
+    listen: String,
+    /// Also answer to this host name, as behind a proxy; may be repeated
+    #[arg(long, value_name = "NAME")]
+    allow_host: Vec<String>,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Answer> {
+        if context.place.url.is_some() {
+            return Err(Error::invalid("a server cannot work against another")
+                .hint("use --listen for its own address"));
+        }
+        let (stop, secret) = (stop_on_signal()?, Secret::generate()?);
+        let options = ServerOptions { listen: self.listen, allowed_hosts: self.allow_host, owner: user() };
+        let server = Server::bind(context.app_near(Path::new("."))?, options, &secret)?;
+        let mut address = server.address();
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        let (url, token) = (format!("http://{address}"), secret.reveal());
+        let sign_in = format!("{url}/#token={token}");
+        context.output.show(&json!({"url": url, "token": token, "sign_in": sign_in}), |_| {
+            format!("Serving on {url}\nSign in as admin, until this server stops: {sign_in}")
+        })?;
+        server.run(move || stop.wanted()).map(|()| Answer::Yes)
+    }
+}

@@ -1,0 +1,100 @@
+//! Where a command works: in a home folder, or against a server.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+use std::{env, fs};
+
+use graven_app::{App, Principal, Storage};
+use graven_client::Client;
+use graven_values::{Code, OrFail, Result};
+use graven_workers::Stop;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::output::{Output, note};
+
+const HOME: &str = ".graven";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Everywhere")]
+pub struct Place {
+    /// The folder that holds graven's state [env: GRAVEN_HOME] [default: the nearest .graven]
+    #[arg(long, global = true, value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// Work against this server, with the token in GRAVEN_TOKEN [env: GRAVEN_URL]
+    #[arg(long, global = true)]
+    pub url: Option<String>,
+}
+
+pub struct Context {
+    pub place: Place,
+    pub output: Output,
+    pub started: Instant,
+}
+
+/// An empty variable counts as unset.
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub fn user() -> Principal {
+    Principal::local(&whoami::username().unwrap_or_else(|_| "unknown".to_owned()))
+}
+
+impl Context {
+    pub fn client(&self) -> Result<Client> {
+        self.client_near(Path::new("."))
+    }
+
+    /// With no home named, looks for one from `folder` upwards.
+    pub fn client_near(&self, folder: &Path) -> Result<Client> {
+        // A flag beats a variable, so --home beats GRAVEN_URL.
+        let url =
+            self.place.url.clone().or_else(|| variable("GRAVEN_URL").filter(|_| self.place.home.is_none()));
+        match url {
+            Some(url) => Client::remote(&url, variable("GRAVEN_TOKEN").as_deref()),
+            None => Ok(Client::local(self.app_near(folder)?, user())),
+        }
+    }
+
+    pub fn app_near(&self, folder: &Path) -> Result<Arc<App>> {
+        let (database_url, blobs_url) = (variable("GRAVEN_DATABASE_URL"), variable("GRAVEN_BLOBS_URL"));
+        App::open(&Storage { home: self.home(folder)?, database_url, blobs_url }, &user().actor)
+    }
+
+    fn home(&self, folder: &Path) -> Result<PathBuf> {
+        let doing = "cannot find the working folder";
+        let named = self
+            .place
+            .home
+            .clone()
+            .or_else(|| env::var_os("GRAVEN_HOME").filter(|home| !home.is_empty()).map(PathBuf::from));
+        let home = match named {
+            Some(home) => std::path::absolute(home).or_fail(Code::InvalidInput, doing)?,
+            None => {
+                let folder = fs::canonicalize(folder).or_fail(Code::InvalidInput, doing)?;
+                let nearest = folder.ancestors().map(|above| above.join(HOME)).find(|home| home.is_dir());
+                nearest.unwrap_or_else(|| folder.join(HOME))
+            }
+        };
+        if !home.is_dir() {
+            fs::create_dir_all(&home)
+                .and_then(|()| fs::write(home.join(".gitignore"), "*\n"))
+                .or_fail(Code::InvalidInput, format_args!("cannot make a home at {}", home.display()))
+                .map_err(|error| error.hint("name a writable folder with --home"))?;
+            note(format!("made a new home at {}", home.display()));
+        }
+        Ok(home)
+    }
+}
+
+/// The first Ctrl-C or SIGTERM asks the work to stop. A second one ends the process at once.
+pub fn stop_on_signal() -> Result<Stop> {
+    let stop = Stop::default();
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_shutdown(signal, 130, stop.0.clone())
+            .and_then(|_| signal_hook::flag::register(signal, stop.0.clone()))
+            .or_fail(Code::Internal, "cannot catch Ctrl-C")?;
+    }
+    Ok(stop)
+}

@@ -1,0 +1,69 @@
+//! The training step: each of the learner's trials is a trial of a study in the log.
+
+use graven_client::run::RunEnd;
+use graven_domain::metric::{Objective, Segment};
+use graven_domain::run::Outcome;
+use graven_domain::study::StudyPlan;
+use graven_learners::{Proposal, Score, Search};
+use graven_values::{Name, Result};
+
+use super::{Fit, Progress};
+use crate::execution::Driver;
+
+impl Fit {
+    /// Returns how many trials were completed.
+    pub(super) fn tune(
+        &self,
+        driver: &Driver,
+        study: &Name,
+        search: &mut Search,
+        show: impl Fn(Progress),
+    ) -> Result<u64> {
+        let (client, metric) = (&driver.client, self.problem.metric());
+        let plan = StudyPlan {
+            objectives: vec![Objective { metric: metric.to_string(), direction: metric.direction() }],
+            space: self.problem.space(),
+            sampler: "tpe".to_owned(),
+            seed: self.request.options.seed,
+            top: self.request.top,
+            execution: Some(driver.id),
+        };
+        client.create_study(study, &plan)?;
+        let mut progress = Progress::default();
+        while let Some(proposal) = search.next() {
+            driver.stop.check()?;
+            let given = match &proposal {
+                Proposal::Fixed(params) => Some(params),
+                Proposal::Sampled => None,
+            };
+            let Some(trial) = client.start_trial(study, driver.lease.worker(), given)? else { break };
+            let score = search.run(&trial.params)?;
+            driver.stop.check()?;
+            if let Some(Score { value, .. }) = score {
+                let leads = progress
+                    .best
+                    .is_none_or(|best| metric.direction().loss(value) < metric.direction().loss(best));
+                progress = Progress {
+                    trials: progress.trials + 1,
+                    best: if leads { Some(value) } else { progress.best },
+                };
+                show(progress);
+            }
+            client.finish_run(trial.attempt, &end_of(score, &metric.to_string()))?;
+        }
+        driver.stop.check()?;
+        client.finish_study(study, "the search is over")?;
+        Ok(progress.trials)
+    }
+}
+
+fn end_of(score: Option<Score>, metric: &str) -> RunEnd {
+    let Some(Score { value, extra }) = score else {
+        return Outcome::Stopped { reason: "the budget ran out".to_owned() }.into();
+    };
+    let points = extra.iter().map(|(key, value)| (key.as_str(), *value)).chain([(metric, value)]);
+    RunEnd {
+        segments: points.map(|(key, value)| Segment::point(key, 0, value)).collect(),
+        ..Outcome::Completed.into()
+    }
+}
