@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 
 use graven_values::{Code, Error, OrFail, Result};
-use hessboost::config::{ExtraTrees, GrowPolicy};
+use hessboost::config::{ExtraTrees, GrowPolicy, MaxDeltaStep};
 use hessboost::data::FeatureType;
 use hessboost::objective::{Multiclass, RegLoss};
 use hessboost::prelude::{DMatrix, Objective, Trainer, TrainingParams, TreeMethod};
@@ -17,6 +17,8 @@ use crate::loss::Loss;
 use crate::model::tree::{Forest, Node, Tree};
 
 const FAILED: &str = "boosting failed";
+/// A rare class has almost no curvature, so an unbounded Newton step overshoots and boosting diverges.
+const MAX_LOG_ODDS_STEP: f64 = 1.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Growth {
@@ -107,6 +109,9 @@ impl Run<'_> {
         // The library doubles the curvature of softmax, which would halve its steps.
         let doubled = matches!(training.loss, Loss::Softmax { .. });
         params.eta = (settings.learning_rate * if doubled { 1.6 } else { 1.0 }).min(0.6);
+        if training.loss.classifies() {
+            params.max_delta_step = MaxDeltaStep::Bounded(MAX_LOG_ODDS_STEP / params.eta);
+        }
         // Capped, so that a tiny table can still be split.
         params.min_child_weight = settings.min_leaf.min(rows as f64 / 20.0) * training.curvature;
         params.lambda = settings.l2 * training.curvature;

@@ -23,7 +23,7 @@ use crate::{Model, Problem};
 use clock::Clock;
 use ensemble::{Ensemble, Selection};
 use fold::{Fitted, Fold};
-use plan::{FIRST_SHARE, Plan};
+use plan::Plan;
 use refit::Refit;
 use schedule::{Outcome, Schedule, Step};
 use settings::Settings;
@@ -58,6 +58,7 @@ pub struct Search<'a> {
     clock: Clock,
     /// The seconds that there were at the start.
     budget: f64,
+    first_seconds: f64,
     schedule: Schedule,
     refit: Refit<'a>,
     folds: Vec<Fold>,
@@ -91,6 +92,7 @@ impl<'a> Search<'a> {
             space: problem.space(),
             clock: clock.sparing((0.015 * budget + 0.005).min(0.2)),
             budget,
+            first_seconds: plan.first_seconds,
             schedule: Schedule::new(max_trials, plan.fold_rows(), plan.first_learning_rate),
             refit: Refit { problem, fold_rows: plan.fold_rows() },
             folds,
@@ -182,7 +184,7 @@ impl<'a> Search<'a> {
     /// Runs out when the next trial must be over.
     fn trial_clock(&self) -> Clock {
         if self.schedule.boosters() == 0 {
-            return self.clock.within(self.budget * if self.problem.can_refit() { FIRST_SHARE } else { 0.7 });
+            return self.clock.within(self.first_seconds);
         }
         let best: Vec<_> = self.candidates.iter().take(EXPECTED_MEMBERS).collect();
         let choosing = (self.baseline.values.len() * self.candidates.len()) as f64 * 1e-7;

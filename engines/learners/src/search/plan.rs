@@ -12,13 +12,15 @@ use super::settings::MAX_LEARNING_RATE;
 use crate::Problem;
 use crate::booster::bins;
 
-/// The share of the time that the first booster may take, so that its refit fits in the rest.
-pub const FIRST_SHARE: f64 = 0.4;
+/// The share of the time that the first booster may take, where its refit must fit in the rest.
+const SHARE_BEFORE_REFIT: f64 = 0.4;
+const SHARE_WITHOUT_REFIT: f64 = 0.7;
 /// Boosting has mostly converged once rounds times learning rate reaches this.
 const DISTANCE: f64 = 25.0;
 const USUAL_LEARNING_RATE: f64 = 0.1;
 /// Where fewer rounds than this would fit, training uses a sample of the rows.
-const MIN_ROUNDS: f64 = 15.0;
+const MIN_ROUNDS: f64 = 30.0;
+const MIN_SAMPLE: usize = 5_000;
 /// More validation rows than this tell trials apart no better.
 const ENOUGH_VALIDATION_ROWS: usize = 15_000;
 
@@ -27,32 +29,34 @@ pub struct Plan {
     order: Vec<u32>,
     parts: usize,
     pub folds: usize,
+    /// For the first booster.
+    pub first_seconds: f64,
     pub first_learning_rate: f64,
 }
 
 impl Plan {
     pub fn new(problem: &Problem, seconds: f64) -> Self {
         let rows = problem.training_rows();
-        let threads = problem.threads as f64;
-        let rounds = |rows: usize, folds: usize| {
-            FIRST_SHARE * seconds * threads / (folds as f64 * seconds_per_round(problem, rows))
-        };
+        let per_round = |rows| seconds_per_round(problem, rows) / problem.threads as f64;
+        let least = seconds_to_prepare(problem, rows) + MIN_ROUNDS * per_round(rows);
+        let refits = problem.can_refit() && least <= SHARE_BEFORE_REFIT * seconds;
+        let first_seconds = seconds * if refits { SHARE_BEFORE_REFIT } else { SHARE_WITHOUT_REFIT };
+        let rounds = |rows, folds: usize| first_seconds / (folds as f64 * per_round(rows));
         let trials = |folds| rounds(rows, folds) * USUAL_LEARNING_RATE / DISTANCE;
-        let (parts, folds) = match rows {
+        let sampled = ((rows as f64 * first_seconds / least) as usize).max(MIN_SAMPLE).min(rows);
+        let (parts, folds) = match sampled {
             ..500 if trials(8) > 8.0 => (8, 8),
             ..100_000 if trials(4) > 3.0 => (4, 4),
             ..50_000 if trials(2) > 0.5 => (6, 2),
-            _ => ((rows / ENOUGH_VALIDATION_ROWS).max(6), 1),
+            _ => ((sampled / ENOUGH_VALIDATION_ROWS).max(6), 1),
         };
-        let sampled = (rows as f64 * rounds(rows, folds) / MIN_ROUNDS) as usize;
-        let order = shuffled(problem, sampled.max(ENOUGH_VALIDATION_ROWS).min(rows));
-        let parts = parts.min(order.len());
         Self {
-            first_learning_rate: (DISTANCE / rounds(order.len(), folds))
+            order: shuffled(problem, sampled),
+            parts: parts.min(sampled),
+            folds: folds.min(sampled),
+            first_seconds,
+            first_learning_rate: (DISTANCE / rounds(sampled, folds))
                 .clamp(USUAL_LEARNING_RATE, MAX_LEARNING_RATE),
-            folds: folds.min(parts),
-            parts,
-            order,
         }
     }
 

@@ -81,7 +81,8 @@ impl Refit<'_> {
     pub fn run(self, members: &[(&Candidate, f32)], clock: &Clock) -> Result<Option<Vec<(Fitted, f32)>>> {
         let jobs = self.jobs(members, clock.left());
         let size = jobs.iter().map(|job| bytes(job.member) / job.member.folds.len()).sum::<usize>();
-        let clock = clock.sparing(1.3 * seconds_to_store(size));
+        // More rows grow more and larger trees than a fold has.
+        let clock = clock.sparing(2.0 * self.growth() * seconds_to_store(size));
         let fold = Fold::new((0..self.problem.truth.len() as u32).collect(), Vec::new());
         let threads = self.problem.threads;
         let trained = parallel::map(threads, jobs.len(), |at| {
@@ -135,7 +136,7 @@ impl Refit<'_> {
         clock: &Clock,
     ) -> Result<Option<Fitted>> {
         let preparing = if fold.is_prepared(member.encoding) { 0.0 } else { self.seconds_to_prepare() };
-        if clock.left() <= preparing + 0.3 * self.seconds_to_train(member) {
+        if clock.left() <= preparing + 0.4 * self.seconds_to_train(member) {
             return Ok(None);
         }
         let prepared = fold.prepared(self.problem, member.encoding)?;

@@ -1,4 +1,4 @@
-use graven_learners::{Metric, Options, Problem, Task};
+use graven_learners::{Metric, Options, Problem, Proposal, Search, Task};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::RngExt;
@@ -141,6 +141,23 @@ fn a_class_of_one_row_trains() {
         assert_eq!(model.classes().len(), classes);
         assert_eq!(model.predict(&parse("x\n3.5\n"), 1).unwrap().label(0), Some("a"));
     }
+}
+
+#[test]
+fn many_classes_converge_at_the_highest_learning_rate() {
+    let grid = |seed| {
+        table("a,b,y", 2_000, seed, |_, random| {
+            let (a, b) = (random.random_range(0..10), random.random_range(0..8));
+            format!("{a},{b},k{a}{b}")
+        })
+    };
+    let problem = problem(&grid(1));
+    let mut search = Search::new(&problem, ample(), Some(1), Default::default());
+    let Some(Proposal::Fixed(mut params)) = search.next() else { panic!("no booster was proposed") };
+    params.insert("learning_rate".into(), 0.5.into());
+    assert!(search.run(&params).unwrap().unwrap().value < 0.2);
+    search.finish().unwrap();
+    assert!(score(&search.refit().unwrap().unwrap(), &grid(2), "log_loss") < 0.2);
 }
 
 #[test]
