@@ -93,9 +93,10 @@ impl Condition {
         let (current, number) = match bound.strip_prefix(CURRENT) {
             None => (None, finite(bound)?),
             Some(rest) => {
-                // A name may hold a dash, so the offset starts at the first sign that a number follows.
-                let offset = rest.match_indices(['+', '-']).find_map(|(at, sign)| {
-                    Some((rest[..at].trim(), finite(&rest[at + 1..])? * if sign == "-" { -1.0 } else { 1.0 }))
+                // A name may hold a dash, as top-1 does, so the offset's sign follows a space.
+                let offset = rest.split_once(char::is_whitespace).and_then(|(name, offset)| {
+                    let (sign, size) = offset.trim_start().split_at_checked(1)?;
+                    Some((name, finite(&format!("{sign}{}", size.trim())).filter(|_| "+-".contains(sign))?))
                 });
                 let (name, number) = offset.unwrap_or((rest, 0.0));
                 (Some(is_name(name).then(|| name.to_owned())?), number)

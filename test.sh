@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Runs every linter, type checker and test, after installing what they need.
+# Needs Rust, a C compiler, Python 3.11 or later, and npm. Tools go into target/tools.
+set -euo pipefail
+cd "$(dirname "$0")"
+tools="${CARGO_TARGET_DIR:-$PWD/target}/tools"
+export PATH="$tools/python/bin:$tools/node/node_modules/.bin:$tools/postgres/bin:$PATH"
+
+has() { command -v "$1" >/dev/null; }
+
+# The tests start servers of their own, so only the programs are needed.
+install_postgres() {
+  if has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; then
+    return
+  elif has apt-get && [ "$(id -u)" = 0 ]; then
+    apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq postgresql
+  elif has micromamba; then
+    micromamba create -y -q -p "$tools/postgres" -c conda-forge postgresql
+  elif has apt-get && has sudo; then
+    sudo apt-get update -qq && sudo apt-get install -y -qq postgresql
+  else
+    echo "The PostgreSQL tests cannot run: install PostgreSQL, and put its initdb on PATH." >&2
+    exit 1
+  fi
+}
+
+install_postgres
+[ -x "$tools/python/bin/pip" ] || python3 -m venv "$tools/python"
+"$tools/python/bin/pip" install -q -r tests/requirements.txt
+[ -x "$tools/node/node_modules/.bin/tsc" ] || npm install --silent --prefix "$tools/node" typescript@5.9
+
+cargo fmt --all --check
+ruff format --check
+ruff check
+mypy
+tsc -p api/console
+cargo clippy --workspace --all-targets --locked -- -D warnings
+cargo test --workspace --locked --no-fail-fast

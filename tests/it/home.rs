@@ -1,0 +1,162 @@
+//! A scratch working folder with a home in it, and commands run there.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use graven_testbed::Postgres;
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const PENGUINS: &str = include_str!("../../examples/penguins.csv");
+
+static POSTGRES: LazyLock<Postgres> = LazyLock::new(Postgres::start);
+
+pub struct Home {
+    folder: TempDir,
+    pub env: BTreeMap<&'static str, String>,
+}
+
+pub struct Ran {
+    pub status: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exited(self, status: i32) -> Self {
+        assert_eq!(self.status, status, "stdout: {}\nstderr: {}", self.out, self.err);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {}", self.out))
+    }
+}
+
+impl Home {
+    pub fn new() -> Self {
+        let home = Self { folder: TempDir::new().unwrap(), env: BTreeMap::new() };
+        fs::create_dir(home.path(".graven")).unwrap();
+        home.write("penguins.csv", PENGUINS);
+        home
+    }
+
+    pub fn on_postgres() -> Self {
+        Self::new().with("GRAVEN_DATABASE_URL", POSTGRES.database())
+    }
+
+    pub fn on_each_back_end() -> [Self; 2] {
+        [Self::new(), Self::on_postgres()]
+    }
+
+    pub fn with(mut self, variable: &'static str, value: impl ToString) -> Self {
+        self.env.insert(variable, value.to_string());
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Any program, in the working folder and with this home's variables alone.
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("GRAVEN_")) {
+            command.env_remove(name);
+        }
+        command.current_dir(self.folder.path()).envs(&self.env);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// The words are split as a shell would.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_graven"));
+        command.args(shlex::split(line).unwrap());
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Ran {
+        self.command(line).output().unwrap().into()
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        self.run(&format!("--json {line}")).exited(0).json()
+    }
+
+    #[track_caller]
+    pub fn list(&self, line: &str) -> Vec<Value> {
+        self.json(line).as_array().unwrap().clone()
+    }
+
+    /// The error's message and hint, as one text.
+    #[track_caller]
+    pub fn refusal(&self, line: &str, status: i32) -> String {
+        let error = &self.run(&format!("--json {line}")).exited(status).json()["error"];
+        assert!(error["code"].is_string(), "{error}");
+        format!("{} | {}", error["message"].as_str().unwrap(), error["hint"].as_str().unwrap_or_default())
+    }
+
+    #[track_caller]
+    pub fn query(&self, graphql: &str) -> Value {
+        self.json(&format!("query {}", shlex::try_quote(graphql).unwrap()))["data"].take()
+    }
+
+    #[track_caller]
+    pub fn fit(&self, more: &str) -> Value {
+        self.json(&format!("fit penguins.csv --target species --trials 2 --budget 20s {more}"))
+    }
+
+    pub fn event_types(&self) -> Vec<String> {
+        self.list("audit log").iter().map(|event| event["type"].as_str().unwrap().to_owned()).collect()
+    }
+
+    pub fn packs(&self) -> Vec<PathBuf> {
+        files_in(&self.path(".graven/blobs/packs"))
+    }
+}
+
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let mut files: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    files.sort();
+    files
+}
+
+pub fn signal(name: &str, process: u32) {
+    assert!(
+        Command::new("kill").args([&format!("-{name}"), &process.to_string()]).status().unwrap().success()
+    );
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !done() {
+        assert!(began.elapsed() < Duration::from_secs(90), "waited in vain until {what}");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
