@@ -1,6 +1,7 @@
 //! Any column read as categories.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use crate::column::Column;
@@ -27,16 +28,17 @@ const EXACT: f64 = (1u64 << 53) as f64;
 impl Column {
     pub fn categories(&self) -> Cow<'_, Categories> {
         let dictionary = &self.source.dictionary;
-        let mut occurs = vec![false; dictionary.len()];
-        self.codes.iter().for_each(|&code| occurs[code as usize] = true);
+        let mut counts = vec![0usize; dictionary.len()];
+        self.codes.iter().for_each(|&code| counts[code as usize] += 1);
         let keeps_na = self.na_is_a_code();
         let mut labelled: Vec<(Cow<str>, usize)> = (0..dictionary.len())
-            .filter(|&code| occurs[code])
+            .filter(|&code| counts[code] > 0)
             .filter_map(|code| match spelling::bare(dictionary.cell(code)) {
                 "NA" if keeps_na => Some(("NA".into(), code)),
                 _ => Some((self.level(code)?, code)),
             })
             .collect();
+        respell(&mut labelled, &counts);
         labelled.sort_unstable();
         let mut levels: Vec<String> = Vec::new();
         let mut places = vec![Categories::GAP; dictionary.len()];
@@ -54,8 +56,8 @@ impl Column {
     /// Unlike `categories`, this does not depend on the kind that these rows suggest: "007" and
     /// "NA" find their levels even in a table where they stand alone.
     pub fn codes_among(&self, levels: &[String]) -> Vec<u32> {
-        let places: HashMap<&str, u32> = levels.iter().map(String::as_str).zip(0..).collect();
-        let find = |label: &str| places.get(label).copied();
+        let places: HashMap<Cow<str>, u32> = levels.iter().map(|level| caseless(level)).zip(0..).collect();
+        let find = |label: &str| places.get(&*caseless(label)).copied();
         let by_code = self.source.dictionary.iter().enumerate().map(|(code, cell)| {
             let cell = spelling::bare(cell);
             let as_written = find(&spelling::label(cell));
@@ -102,6 +104,25 @@ impl Column {
         self.source.reading.is_none()
             && labels().next().is_some()
             && (labels().all(is_code) || labels().any(is_region))
+    }
+}
+
+/// What labels that differ in letter case alone have in common. In a code of one or two characters,
+/// such as mW beside MW, case counts.
+pub(crate) fn caseless(label: &str) -> Cow<'_, str> {
+    let folds = label.chars().nth(2).is_some() && label.chars().any(char::is_uppercase);
+    if folds { label.to_lowercase().into() } else { label.into() }
+}
+
+/// Gives labels that differ in letter case alone their commonest spelling.
+fn respell(labelled: &mut [(Cow<str>, usize)], counts: &[usize]) {
+    labelled.sort_by_cached_key(|(label, code)| {
+        (caseless(label).into_owned(), Reverse(counts[*code]), label.clone())
+    });
+    for at in 1..labelled.len() {
+        if caseless(&labelled[at].0) == caseless(&labelled[at - 1].0) {
+            labelled[at].0 = labelled[at - 1].0.clone();
+        }
     }
 }
 

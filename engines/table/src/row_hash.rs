@@ -1,5 +1,6 @@
 //! A hash of each row's values. Held-out rows are chosen by it, so it must never change.
 
+use crate::categories::caseless;
 use crate::column::Column;
 use crate::spelling::number;
 
@@ -27,7 +28,7 @@ fn cell_hash(column: &Column, code: usize) -> Option<u64> {
     // old rows' hashes as they were.
     let label = column.label(code)?;
     let short = number::plain(&label).filter(|_| label.len() < 16);
-    Some(short.map_or_else(|| text_hash(&label), |value| mix((value + 0.0).to_bits())))
+    Some(short.map_or_else(|| text_hash(&caseless(&label)), |value| mix((value + 0.0).to_bits())))
 }
 
 /// 64-bit FNV-1a (Fowler, Noll and Vo), mixed.

@@ -45,3 +45,12 @@ fn new_rows_find_known_levels_whatever_they_look_like_alone() {
         [0, Categories::UNSEEN, Categories::UNSEEN, 1]
     );
 }
+
+#[test]
+fn letter_case_counts_in_short_codes_alone() {
+    assert_categories(&["BISCOE", "Biscoe", "dream", "Biscoe"], &["Biscoe", "dream"], &[0, 0, 1, 0]);
+    assert_categories(&["mW", "MW", "a", "A"], &["A", "MW", "a", "mW"], &[3, 1, 2, 0]);
+    let known = ["Biscoe".to_owned(), "Dream".to_owned()];
+    assert_eq!(with_x(&["DREAM", "biscoe"]).columns()[0].codes_among(&known), [1, 0]);
+    assert_eq!(with_x(&["DREAM"]).row_hashes(), with_x(&["Dream"]).row_hashes());
+}
