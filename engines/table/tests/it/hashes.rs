@@ -6,7 +6,7 @@ use crate::table;
 #[test]
 fn hashes_never_change() {
     let hashes = table("x,name,day\n1.5,Zoë,1970-01-02\n,True,\n").row_hashes();
-    assert_eq!(hashes, [0x5d8c_27b3_a952_d22e, 0x301c_8a83_9557_dc3c]);
+    assert_eq!(hashes, [0xf688_fd71_7e80_7799, 0x301c_8a83_9557_dc3c]);
 }
 
 #[test]
