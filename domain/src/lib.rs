@@ -3,12 +3,15 @@
 
 pub mod access;
 pub mod dataset;
+pub mod declaration;
 pub mod gate;
+pub mod job;
 pub mod metric;
 pub mod model;
 pub mod origin;
 pub mod pack;
 pub mod pipeline;
+pub mod prune;
 pub mod reference;
 pub mod run;
 pub mod study;
