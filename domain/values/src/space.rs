@@ -241,6 +241,9 @@ impl fmt::Display for Range {
 }
 
 fn check_bounds(min: f64, max: f64, log: bool, step: Option<f64>) -> Result<()> {
+    // Floats miss steps below a billionth of the bounds, unless every value is an exact integer.
+    let size = min.abs().max(max.abs());
+    let exact = |step: f64| step.fract() == 0.0 && min.fract() == 0.0 && size <= MAX_INT as f64;
     if !(max - min).is_finite() {
         Err(Error::invalid("min and max must be finite"))
     } else if min > max {
@@ -250,6 +253,8 @@ fn check_bounds(min: f64, max: f64, log: bool, step: Option<f64>) -> Result<()> 
             .hint("raise min, or drop `log`"))
     } else if step.is_some_and(|step| !(step > 0.0 && step.is_finite())) {
         Err(Error::invalid("step must be above 0"))
+    } else if step.is_some_and(|step| step < size * 1e-9 && !exact(step)) {
+        Err(Error::invalid("step is too fine for the bounds").hint("drop `step`, or use an integer"))
     } else if log && step.is_some() {
         Err(Error::invalid("a range cannot have both `log` and `step`")
             .hint("drop one, or list ordered choices"))
