@@ -1,12 +1,10 @@
 //! One parameter as samplers see it: a coordinate in [0, 1], or the index of an unordered choice.
 
-use graven_values::{Error, Range, Result, Value};
+use graven_values::{Range, Value};
 use rand::RngExt;
 
 use crate::sampler::Rng;
 
-/// With steps finer than this part of the bounds, floats no longer land on them.
-const FINEST_STEP: f64 = 1e-9;
 /// The part of a step by which `max` may fall short of the last one, as 0.3 does of 3 × 0.1.
 const STEP_SLACK: f64 = 5e-7;
 
@@ -56,15 +54,11 @@ impl Span {
 }
 
 impl Axis {
-    pub fn new(range: &Range) -> Result<Self> {
+    pub fn new(range: &Range) -> Self {
         let scale = match *range {
             Range::Float { min, max, .. } if min == max => Scale::Even(1),
             Range::Float { min, max, log, step: None } => Scale::Continuous(Span::new(min, max, log)),
             Range::Float { min, max, step: Some(step), .. } => {
-                if step < min.abs().max(max.abs()) * FINEST_STEP {
-                    return Err(Error::invalid(format!("a step of {step:e} is too fine for its bounds"))
-                        .hint("drop `step`, or use an integer"));
-                }
                 Scale::Even(((max - min) / step + STEP_SLACK) as u64 + 1)
             }
             Range::Int { min, max, log: false, step } => Scale::Even(((max - min) / step) as u64 + 1),
@@ -75,7 +69,7 @@ impl Axis {
             Range::Choice { ref choices, ordered: true } => Scale::Even(choices.len() as u64),
             Range::Choice { ref choices, ordered: false } => Scale::Unordered(choices.len() as u64),
         };
-        Ok(Self { range: range.clone(), scale })
+        Self { range: range.clone(), scale }
     }
 
     /// The number of choices, if the coordinate is an index among them.
@@ -129,6 +123,26 @@ impl Axis {
         }
     }
 
+    /// The coordinate at this signed distance from another: on a discrete axis, at least a step away.
+    pub fn moved(&self, coordinate: f64, distance: f64) -> f64 {
+        let Some(levels) = self.levels() else { return self.snap(coordinate + distance) };
+        let (from, to) = (self.level_at(coordinate), self.level_at(coordinate + distance));
+        let level = if distance < 0.0 { to.min(from.saturating_sub(1)) } else { to.max(from + 1) };
+        self.at_level(level.min(levels - 1))
+    }
+
+    /// The value of a numeric range that is nearest to any number.
+    pub fn nearest(&self, number: f64) -> Value {
+        let (min, step) = match self.range {
+            Range::Float { min, max, step: None, .. } => return Value::Float(number.clamp(min, max)),
+            Range::Float { min, step: Some(step), .. } => (min, step),
+            Range::Int { min, step, .. } => (min as f64, step as f64),
+            Range::Choice { .. } => unreachable!("choices are not numeric"),
+        };
+        let level = ((number - min) / step).round() as u64;
+        self.decode(self.at_level(level.min(self.levels().unwrap_or(1) - 1)))
+    }
+
     /// `None` if the range does not hold the value.
     pub fn encode(&self, value: &Value) -> Option<f64> {
         let level = match (&self.range, self.range.admit(value)?, &self.scale) {
@@ -150,7 +164,7 @@ impl Axis {
             (Range::Choice { choices, .. }, _) => choices[level as usize].clone(),
             (Range::Int { min, step, .. }, _) => Value::Int(min + level as i64 * step),
             (&Range::Float { min, max, step, .. }, _) => {
-                Value::Float(step.map_or(min, |step| stepped(min, step, level).clamp(min, max)))
+                Value::Float(step.map_or(min, |step| stepped(min, step, level as f64).clamp(min, max)))
             }
         }
     }
@@ -167,8 +181,13 @@ impl Axis {
 }
 
 /// The value as the user would write it: three steps of 0.1 make 0.3, not 0.30000000000000004.
-fn stepped(min: f64, step: f64, level: u64) -> f64 {
+pub(crate) fn stepped(min: f64, step: f64, steps: f64) -> f64 {
     let decimals = |number: f64| number.to_string().split_once('.').map_or(0, |(_, after)| after.len());
-    let written = format!("{:.*}", decimals(min).max(decimals(step)), min + level as f64 * step);
+    let written = format!("{:.*}", decimals(min).max(decimals(step)), min + steps * step);
     written.parse::<f64>().expect("a float reads back") + 0.0
+}
+
+/// Rounded to this many significant digits.
+pub(crate) fn tidy(number: f64, digits: usize) -> f64 {
+    format!("{:.*e}", digits - 1, number).parse::<f64>().expect("a float reads back") + 0.0
 }

@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use graven_values::{Params, Result, Space, SpaceFault};
+use graven_values::{Params, Space};
 
 use crate::axis::Axis;
 use crate::sampler::Rng;
@@ -49,7 +49,7 @@ pub(crate) struct Encoding {
 }
 
 impl Encoding {
-    pub fn new(space: &Space) -> Result<Self> {
+    pub fn new(space: &Space) -> Self {
         let mut encoding = Self { names: Vec::new(), axes: Vec::new(), conditions: Vec::new() };
         for parameter in space.parameters() {
             let conditions = parameter.when.iter().map(|(name, values)| {
@@ -59,12 +59,11 @@ impl Encoding {
                 Condition { parent, wanted }
             });
             let conditions = conditions.collect();
-            let fault = |error| SpaceFault { parameter: parameter.name.clone(), error };
-            encoding.axes.push(Axis::new(&parameter.range).map_err(fault)?);
+            encoding.axes.push(Axis::new(&parameter.range));
             encoding.names.push(parameter.name.clone());
             encoding.conditions.push(conditions);
         }
-        Ok(encoding)
+        encoding
     }
 
     pub fn axes(&self) -> &[Axis] {

@@ -29,6 +29,8 @@ pub(crate) struct History {
     trials: Vec<Trial>,
     /// For each trial number, its place in `trials`, unless its parameters do not fit the space.
     places: Vec<Option<usize>>,
+    /// For each of `trials`, the sampler whose turn it was, unless the point came from elsewhere.
+    owners: Vec<Option<&'static str>>,
     tried: HashSet<Point>,
     ended: usize,
     completed: Ranking,
@@ -42,6 +44,7 @@ impl History {
             directions: directions.to_vec(),
             trials: Vec::new(),
             places: Vec::new(),
+            owners: Vec::new(),
             tried: HashSet::new(),
             ended: 0,
             completed: Ranking::new(directions.len()),
@@ -49,8 +52,9 @@ impl History {
         }
     }
 
-    pub fn begin(&mut self, params: &Params) {
+    pub fn begin(&mut self, params: &Params, owner: Option<&'static str>) {
         let point = self.encoding.encode(params);
+        self.owners.extend(point.is_some().then_some(owner));
         self.places.push(point.is_some().then_some(self.trials.len()));
         self.tried.extend(point.clone());
         self.trials.extend(point.map(|point| Trial { point, outcome: None }));
@@ -97,6 +101,11 @@ impl History {
     /// The trials that fit the space, oldest first.
     pub fn trials(&self) -> &[Trial] {
         &self.trials
+    }
+
+    /// For each of `trials`, the sampler whose turn it was.
+    pub fn owners(&self) -> &[Option<&'static str>] {
+        &self.owners
     }
 
     /// How many of `trials` have ended, in any way.

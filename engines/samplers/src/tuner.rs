@@ -1,4 +1,4 @@
-//! One study's history and sampler, with the promises that hold for every sampler.
+//! One study's history and samplers, with the promises that hold for every sampler.
 
 use graven_values::{Direction, Error, Hash, Params, Result, Space};
 use rand::SeedableRng;
@@ -6,39 +6,63 @@ use rand::SeedableRng;
 use crate::encoding::Encoding;
 use crate::history::{History, Outcome};
 use crate::random::Random;
-use crate::registry;
-use crate::sampler::{Rng, Sampler};
+use crate::registry::{self, COMMAND};
+use crate::sampler::{Proposal, Rng, Sampler};
+use crate::{auto, bandit};
 
 /// A tuner that is rebuilt from the same calls makes the same suggestions.
 pub struct Tuner {
+    space: Space,
     history: History,
-    sampler: Box<dyn Sampler>,
+    names: Vec<&'static str>,
+    /// One for each of `names`, but none for [`COMMAND`].
+    samplers: Vec<Option<Box<dyn Sampler>>>,
     seed: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Next {
+    Try(Suggestion),
+    /// Every point of a finite space has been tried.
+    Exhausted,
+    /// It is the turn of the user's own sampler: fetch its point, and ask again with that.
+    NeedsOffer,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Suggestion {
     pub params: Params,
-    /// The sampler that chose these, which need not be the one that was asked for.
+    /// The sampler whose turn it was, then a slash and the one that chose these if that is another,
+    /// as in `auto/gp`.
     pub sampler: String,
 }
 
 impl Tuner {
-    /// `directions` has an entry for each objective.
-    pub fn new(space: &Space, directions: &[Direction], sampler: &str, seed: u64) -> Result<Self> {
+    /// `directions` has an entry for each objective. Several samplers share the trials out by the
+    /// improvement that each has brought. None means `auto`.
+    pub fn new(space: &Space, directions: &[Direction], samplers: &[String], seed: u64) -> Result<Self> {
         if directions.is_empty() {
             return Err(
                 Error::invalid("a study needs an objective").hint("name a metric to minimize or maximize")
             );
         }
-        let history = History::new(Encoding::new(space)?, directions);
-        Ok(Self { history, sampler: registry::build(sampler, seed)?, seed })
+        let mut names = Vec::new();
+        for typed in samplers {
+            let name = registry::sampler_name(typed)?;
+            names.extend((!names.contains(&name)).then_some(name));
+        }
+        names.extend(names.is_empty().then_some(auto::NAME));
+        let samplers = names.iter().map(|name| registry::build(name, seed)).collect();
+        let history = History::new(Encoding::new(space), directions);
+        Ok(Self { space: space.clone(), history, names, samplers, seed })
     }
 
-    /// Records that the next trial, numbered from 0, has started. Parameters that do not fit the
-    /// space keep their number but teach nothing.
-    pub fn begin(&mut self, params: &Params) {
-        self.history.begin(params);
+    /// Records that the next trial, numbered from 0, has started. `sampler` is that of its
+    /// [`Suggestion`], or any other word for a point that no sampler chose. Parameters that do not fit
+    /// the space keep their number but teach nothing.
+    pub fn begin(&mut self, params: &Params, sampler: &str) {
+        let owner = self.names.iter().find(|name| sampler.split('/').next() == Some(name));
+        self.history.begin(params, owner.copied());
     }
 
     /// Does nothing unless that trial is running: the first result stands.
@@ -46,19 +70,33 @@ impl Tuner {
         self.history.end(number, outcome);
     }
 
-    /// A point that no trial has had, or `None` if a finite space is exhausted. It records nothing,
-    /// so the answer stays the same until the next `begin` or `end`.
-    pub fn suggest(&mut self) -> Result<Option<Suggestion>> {
+    /// A point that no trial has had. It records nothing, so the answer stays the same until the next
+    /// `begin` or `end`. `offer` is the point of the user's own sampler, and is used only on its turn.
+    pub fn suggest(&mut self, offer: Option<&Params>) -> Result<Next> {
         let (history, encoding) = (&self.history, self.history.encoding());
         let trial = [self.seed, history.next_number() as u64].map(u64::to_le_bytes);
         let mut rng = Rng::from_seed(Hash::of(trial.as_flattened()).0);
-        let mut proposal = self.sampler.propose(history, &mut rng)?;
-        if proposal.as_ref().is_some_and(|proposal| history.has_tried(&proposal.point)) {
-            proposal = Random.propose(history, &mut rng)?;
-        }
-        Ok(proposal.map(|proposal| Suggestion {
-            params: encoding.decode(&proposal.point),
-            sampler: proposal.by.into(),
-        }))
+        let turn = bandit::choose(&self.names, history, &mut rng);
+        let proposal = match (&mut self.samplers[turn], offer) {
+            (Some(sampler), _) => sampler.propose(history, &mut rng)?,
+            (None, Some(offer)) => {
+                let params = self.space.conform(offer)?;
+                if encoding.encode(&params).is_some_and(|point| !history.has_tried(&point)) {
+                    // Not decoded, which could change a float's last digit.
+                    return Ok(Next::Try(Suggestion { params, sampler: COMMAND.into() }));
+                }
+                None
+            }
+            (None, None) if Random.propose(history, &mut rng)?.is_some() => return Ok(Next::NeedsOffer),
+            (None, None) => None,
+        };
+        let proposal = match proposal.filter(|proposal| !history.has_tried(&proposal.point)) {
+            None => Random.propose(history, &mut rng)?,
+            fresh => fresh,
+        };
+        let Some(Proposal { point, by }) = proposal else { return Ok(Next::Exhausted) };
+        let owner = self.names[turn];
+        let sampler = if by == owner { by.into() } else { format!("{owner}/{by}") };
+        Ok(Next::Try(Suggestion { params: encoding.decode(&point), sampler }))
     }
 }

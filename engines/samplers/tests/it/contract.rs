@@ -162,14 +162,16 @@ fn a_misfit_or_a_second_result_teaches_nothing() {
 
 #[test]
 fn what_cannot_be_tuned_is_refused_with_a_hint() {
-    let refusal = |space, directions, sampler| Tuner::new(&space, directions, sampler, 1).err().unwrap();
+    let refusal = |space, directions, sampler: &str| {
+        Tuner::new(&space, directions, &[sampler.into()], 1).err().unwrap()
+    };
     assert_eq!(refusal(mixed(), &[Minimize], "randm").hint.unwrap(), "did you mean \"random\"?");
     assert_eq!(refusal(mixed(), &[], "tpe").message, "a study needs an objective");
     let fine = Parameter::new("x", Range::Float { min: 0.0, max: 1.0, log: false, step: Some(1e-13) });
-    assert!(refusal(space([fine]), &[Minimize], "tpe").message.starts_with("parameter \"x\": a step"));
+    assert_eq!(Space::new(vec![fine]).unwrap_err().error.message, "step is too fine for the bounds");
 }
 
-fn any_range() -> impl Strategy<Value = Range> {
+pub fn any_range() -> impl Strategy<Value = Range> {
     let size =
         || (1..1000, -12..12).prop_map(|(digits, power): (i32, i32)| f64::from(digits) * 10f64.powi(power));
     let ends = |a: f64, b: f64, log| Range::Float { min: a.min(b), max: a.max(b), log, step: None };

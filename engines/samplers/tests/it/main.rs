@@ -1,3 +1,5 @@
 mod contract;
+mod importance;
 mod learning;
 mod study;
+mod top;

@@ -1,6 +1,6 @@
 //! Spaces, and a study that runs one trial after another.
 
-use graven_samplers::{Outcome, Tuner};
+use graven_samplers::{Next, Outcome, Tuner};
 use graven_values::{Direction, Parameter, Params, Range, Space, Value};
 
 pub fn float(name: &str, min: f64, max: f64) -> Parameter {
@@ -47,11 +47,11 @@ impl Study {
     }
 
     pub fn towards(directions: &[Direction], space: &Space, sampler: &str, seed: u64) -> Self {
-        Self { tuner: Tuner::new(space, directions, sampler, seed).unwrap(), trials: Vec::new() }
+        Self { tuner: Tuner::new(space, directions, &[sampler.into()], seed).unwrap(), trials: Vec::new() }
     }
 
     pub fn begin(&mut self, params: Params) -> usize {
-        self.tuner.begin(&params);
+        self.tuner.begin(&params, "given");
         self.trials.push(params);
         self.trials.len() - 1
     }
@@ -62,7 +62,11 @@ impl Study {
     }
 
     pub fn next(&mut self) -> Option<Params> {
-        self.tuner.suggest().unwrap().map(|suggestion| suggestion.params)
+        if let Next::Try(suggestion) = self.tuner.suggest(None).unwrap() {
+            Some(suggestion.params)
+        } else {
+            None
+        }
     }
 
     /// Stops early if the space is exhausted.

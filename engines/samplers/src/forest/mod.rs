@@ -1,0 +1,3 @@
+//! Random forests.
+
+pub(crate) mod tree;
