@@ -1,0 +1,71 @@
+//! A TOML document, and refusals that name a line of it.
+
+use std::path::Path;
+
+use graven_values::{Error, Result};
+use toml::de::DeTable;
+
+use crate::item::Table;
+
+const MAX_BYTES: usize = 1 << 20;
+const SYNTAX: &str = "write `key = value`, each key once, with text in straight quotes, numbers such as 0.5 or \
+                      1e-5, true and false in lower case, and commas within [ ] and { }";
+
+/// Where something was written.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'d> {
+    /// Text from a command line has none.
+    file: Option<&'d Path>,
+    text: &'d str,
+    offset: usize,
+}
+
+impl Place<'_> {
+    pub fn at(self, offset: usize) -> Self {
+        Self { offset, ..self }
+    }
+
+    /// The error, led by the file and the line.
+    pub fn mark(self, error: Error) -> Error {
+        let Some(file) = self.file else { return error };
+        let line = 1 + self.text.bytes().take(self.offset).filter(|byte| *byte == b'\n').count();
+        Error { message: format!("{} line {line}: {}", file.display(), error.message), ..error }
+    }
+
+    pub fn refuse(self, cause: impl Into<String>, hint: impl Into<String>) -> Error {
+        self.mark(Error::invalid(cause).hint(hint))
+    }
+}
+
+/// Hands a file's top-level table to `read`.
+pub(crate) fn read_file<T>(bytes: &[u8], path: &Path, read: impl FnOnce(&Table) -> Result<T>) -> Result<T> {
+    if bytes.len() > MAX_BYTES {
+        return Err(Error::invalid(format!("{} is larger than {} MiB", path.display(), MAX_BYTES >> 20))
+            .hint("check that it is the TOML file that you meant"));
+    }
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    let start = Place { file: Some(path), text: &text, offset: 0 };
+    if malformed {
+        let place = start.at(text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
+        return Err(place.refuse("the text is not UTF-8", "save the file as UTF-8"));
+    }
+    parse(start, read)
+}
+
+/// Like [`read_file`], for TOML typed on a command line.
+pub(crate) fn read_typed<T>(text: &str, read: impl FnOnce(&Table) -> Result<T>) -> Result<T> {
+    parse(Place { file: None, text, offset: 0 }, read)
+}
+
+fn parse<T>(start: Place, read: impl FnOnce(&Table) -> Result<T>) -> Result<T> {
+    let root = DeTable::parse(start.text).map_err(|error| {
+        let place = start.at(error.span().map_or(0, |span| span.start));
+        let hint = if error.message().contains("escape") {
+            "put text that holds a backslash in single quotes"
+        } else {
+            SYNTAX
+        };
+        place.refuse(format!("this is not valid TOML: {}", error.message()), hint)
+    })?;
+    read(&Table::new(None, root.get_ref(), start))
+}
