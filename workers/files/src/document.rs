@@ -25,11 +25,14 @@ impl Place<'_> {
         Self { offset, ..self }
     }
 
+    fn line(self) -> usize {
+        1 + self.text.bytes().take(self.offset).filter(|byte| *byte == b'\n').count()
+    }
+
     /// The error, led by the file and the line.
     pub fn mark(self, error: Error) -> Error {
         let Some(file) = self.file else { return error };
-        let line = 1 + self.text.bytes().take(self.offset).filter(|byte| *byte == b'\n').count();
-        Error { message: format!("{} line {line}: {}", file.display(), error.message), ..error }
+        Error { message: format!("{} line {}: {}", file.display(), self.line(), error.message), ..error }
     }
 
     pub fn refuse(self, cause: impl Into<String>, hint: impl Into<String>) -> Error {
@@ -60,12 +63,21 @@ pub(crate) fn read_typed<T>(text: &str, read: impl FnOnce(&Table) -> Result<T>) 
 fn parse<T>(start: Place, read: impl FnOnce(&Table) -> Result<T>) -> Result<T> {
     let root = DeTable::parse(start.text).map_err(|error| {
         let place = start.at(error.span().map_or(0, |span| span.start));
-        let hint = if error.message().contains("escape") {
-            "put text that holds a backslash in single quotes"
-        } else {
-            SYNTAX
-        };
+        let hint = syntax_hint(error.message(), start.text.lines().nth(place.line() - 1).unwrap_or_default());
         place.refuse(format!("this is not valid TOML: {}", error.message()), hint)
     })?;
     read(&Table::new(None, root.get_ref(), start))
+}
+
+/// The parser's message says what it expected, which hides the cause where a line looks right.
+fn syntax_hint(message: &str, line: &str) -> &'static str {
+    if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        "the line has a special space, such as a no-break one; type it again"
+    } else if line.starts_with("```") {
+        "delete the Markdown fences"
+    } else if message.contains("escape") {
+        "put text that holds a backslash in single quotes"
+    } else {
+        SYNTAX
+    }
 }

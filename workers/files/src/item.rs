@@ -54,12 +54,17 @@ impl<'d> Table<'d> {
         })
     }
 
-    /// Refuses any other key.
+    /// Refuses any other key, and hints at the nearest of these.
     pub fn only(&self, keys: &[&str]) -> Result<()> {
+        self.only_or(keys, |_| None)
+    }
+
+    /// Like [`Self::only`], for a caller that may know a better hint.
+    pub fn only_or(&self, keys: &[&str], hint: impl FnOnce(Item) -> Option<String>) -> Result<()> {
         let Some(item) = self.items.iter().find(|item| !keys.contains(&item.key)) else { return Ok(()) };
         let within = self.key.map_or(String::new(), |key| format!(" in `{key}`"));
-        let error = Error::invalid(format!("unknown key {:?}{within}", item.key));
-        Err(item.place.mark(error.suggest(item.key, keys)))
+        let error = Error::invalid(format!("unknown key {:?}{within}", item.key)).suggest(item.key, keys);
+        Err(item.place.mark(Error { hint: hint(*item).or(error.hint), ..error }))
     }
 }
 

@@ -42,14 +42,7 @@ pub(super) fn parameter(item: Item) -> Result<Parameter> {
     let Some(table) = item.as_table() else {
         return Ok(Parameter::new(item.key, Range::Choice { choices: values(item)?, ordered: false }));
     };
-    if let Some(inner) = table.items.iter().find(|inner| !KEYS.contains(&inner.key) && is_parameter(**inner))
-    {
-        return Err(inner.place.refuse(
-            format!("parameter {:?} holds another, {:?}", item.key, inner.key),
-            format!("put a name that has a dot in quotes: \"{}.{}\"", item.key, inner.key),
-        ));
-    }
-    table.only(KEYS)?;
+    check_keys(&table, item.key)?;
     let range = match table.get("choices") {
         Some(choices) => choice(&table, choices)?,
         None => bounds(&table)?,
@@ -58,8 +51,17 @@ pub(super) fn parameter(item: Item) -> Result<Parameter> {
     Ok(Parameter { name: item.key.to_owned(), range, when })
 }
 
-fn is_parameter(item: Item) -> bool {
-    item.as_table().is_some_and(|table| table.get("min").or(table.get("choices")).is_some())
+fn check_keys(table: &Table, name: &str) -> Result<()> {
+    let is_parameter = |inner: Table| inner.get("min").or(inner.get("choices")).is_some();
+    table.only_or(KEYS, |stray| {
+        if stray.as_table().is_some_and(is_parameter) {
+            return Some(format!("put a name that has a dot in quotes: \"{name}.{}\"", stray.key));
+        }
+        // Other tuners' words for the bounds, of which the nearest key would be `log`.
+        ["low", "high", "lower", "upper"]
+            .contains(&stray.key)
+            .then(|| "the bounds are `min` and `max`".to_owned())
+    })
 }
 
 fn values(item: Item) -> Result<Vec<Value>> {

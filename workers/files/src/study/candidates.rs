@@ -7,7 +7,7 @@ use graven_domain::job::CANDIDATE;
 use graven_values::{Name, Parameter, Range, Result, Value};
 
 use crate::document::Place;
-use crate::item::{Item, Table};
+use crate::item::Item;
 use crate::space::{Written, parameters};
 
 pub(super) struct Candidate<'d> {
@@ -15,12 +15,6 @@ pub(super) struct Candidate<'d> {
     pub place: Place<'d>,
     pub command: Option<Item<'d>>,
     space: Option<Item<'d>>,
-}
-
-/// As opposed to a plain parameter of that name.
-pub(super) fn are_in(root: &Table) -> bool {
-    let members = root.get(CANDIDATE).and_then(Item::as_list);
-    members.is_some_and(|members| members.iter().any(|member| member.as_table().is_some()))
 }
 
 pub(super) fn read(item: Item<'_>) -> Result<Vec<Candidate<'_>>> {

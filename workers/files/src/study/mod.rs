@@ -44,7 +44,7 @@ pub fn read_study(bytes: &[u8], path: &Path) -> Result<StudyFile> {
 /// a `name` that is text names the space.
 pub fn read_space(bytes: &[u8], path: &Path) -> Result<SpaceFile> {
     read_file(bytes, path, |root| {
-        if root.get("space").is_none() && !candidates::are_in(root) {
+        if !keys::are_of_a_study(root) {
             let name = root.get("name").filter(|name| name.as_text().is_some());
             let mut written = parameters(root)?;
             written.retain(|one| name.is_none() || one.parameter.name != "name");

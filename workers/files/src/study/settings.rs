@@ -3,6 +3,7 @@
 use graven_domain::declaration::{DEFAULT_SAMPLER, OWN_SAMPLER, StopRules};
 use graven_domain::metric::{Objective, check_key};
 use graven_domain::prune::Pruner;
+use graven_samplers::sampler_name;
 use graven_values::{Direction, Result};
 
 use super::search::Search;
@@ -55,11 +56,7 @@ pub(super) fn samplers(root: &Table) -> Result<(Vec<String>, Option<Vec<String>>
                 own = Some(table.need("command", "[\"python\", \"sampler.py\"]")?.command()?.arguments);
                 OWN_SAMPLER.to_owned()
             }
-            None if member.text()? == OWN_SAMPLER => {
-                let hint = "write { command = [\"python\", \"sampler.py\"] }";
-                return Err(member.place.refuse("your own sampler needs its command", hint));
-            }
-            None => member.text()?.to_lowercase(),
+            None => built_in_sampler(member)?.to_owned(),
         };
         if names.contains(&name) {
             return Err(member.place.refuse(format!("the sampler {name:?} is listed twice"), "keep one"));
@@ -67,6 +64,16 @@ pub(super) fn samplers(root: &Table) -> Result<(Vec<String>, Option<Vec<String>>
         names.push(name);
     }
     Ok((names, own))
+}
+
+fn built_in_sampler(item: Item) -> Result<&'static str> {
+    match sampler_name(item.text()?).map_err(|error| item.place.mark(error))? {
+        OWN_SAMPLER => {
+            let hint = "write { command = [\"python\", \"sampler.py\"] }";
+            Err(item.place.refuse("your own sampler needs its command", hint))
+        }
+        name => Ok(name),
+    }
 }
 
 pub(super) fn pruner(item: Item, objectives: &[Objective]) -> Result<Option<Pruner>> {
