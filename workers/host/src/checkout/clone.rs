@@ -16,6 +16,7 @@ const SETTINGS: [&str; 3] = ["protocol.ext.allow=never", "http.lowSpeedLimit=1",
 
 /// The working tree, and the temporary folder around it.
 pub fn clone(url: &str, reference: Option<&str>) -> Result<(PathBuf, TempDir)> {
+    let reference = reference.filter(|name| *name != "HEAD").map(short_name);
     if let Some(name) = reference.filter(|name| name.is_empty() || name.starts_with('-')) {
         return Err(Error::invalid(format!("{name:?} is not the name of a branch, tag or commit")));
     }
@@ -28,7 +29,7 @@ pub fn clone(url: &str, reference: Option<&str>) -> Result<(PathBuf, TempDir)> {
     let depth = match (commit, reference) {
         // A server cannot be asked for a commit by the start of its id.
         (Some(_), _) => vec!["--no-checkout"],
-        (None, Some(name)) => vec!["--depth=1", "--branch", short_name(name)],
+        (None, Some(name)) => vec!["--depth=1", "--branch", name],
         (None, None) => vec!["--depth=1"],
     };
     run(remote_git().args(["clone", "--quiet"]).args(depth).args(["--", url]).arg(&folder), url)?;
