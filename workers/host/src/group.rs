@@ -1,9 +1,10 @@
 //! A command and all that it starts, as one process group that cannot outlive graven.
 //!
-//! The group's id is its leader's process id. The leader is reaped only after the last signal, so
-//! until then the id cannot be given to anyone else.
+//! A watchdog founds the group and the command joins it, so the command is never unwatched. Some
+//! commands, such as `timeout`, go on to found a group under their own id, which counts too. Both
+//! processes are reaped only after the last signal, so until then neither id can be reused.
 
-use std::io::{self, PipeReader};
+use std::io::{self, PipeReader, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
@@ -23,15 +24,17 @@ use crate::{pipe, program};
 const GRACE: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
-/// Its input closes when graven dies, in whatever way. Being in the group, it needs no id to name it.
-const WATCHDOG: &str = "trap '' HUP INT QUIT TERM; read -r _; kill -s TERM 0; sleep 2; kill -s KILL 0";
+/// Its input names the command, and closes when graven dies, in whatever way. Nothing holds the
+/// command's id after that, so it is signalled only once and at once.
+const WATCHDOG: &str = r#"trap '' HUP INT QUIT TERM; read -r command && read -r _
+    [ -n "$command" ] && kill -s KILL -- "-$command"; kill -s TERM 0; sleep 2; kill -s KILL 0"#;
 
 pub struct Group {
-    id: Pid,
-    /// Taken when the group is ended.
-    leader: Option<Child>,
-    watchdog: Option<Child>,
-    /// Closes when the leader exits.
+    /// The watchdog's and the command's.
+    ids: [Pid; 2],
+    /// The same two, until the group is ended.
+    children: Option<[Child; 2]>,
+    /// Closes when the command exits.
     exit: PipeReader,
     /// Returns the time of that.
     waiter: Option<JoinHandle<Instant>>,
@@ -44,7 +47,7 @@ pub struct Pipes {
     pub stderr: Option<ChildStderr>,
 }
 
-/// Of the leader and the descendants that it waited for.
+/// Of the command and the descendants that it waited for.
 pub struct Reaped {
     pub exit: Exit,
     pub lifetime: Duration,
@@ -55,47 +58,30 @@ impl Group {
     pub fn spawn(command: &mut Command) -> Result<(Self, Pipes)> {
         let (exit, running) = io::pipe().or_fail(Code::Unavailable, "cannot make a pipe")?;
         let started = Instant::now();
-        let spawned = command.process_group(0).spawn();
-        let mut leader = spawned.map_err(|cause| program::cannot_start(command, &cause))?;
-        let id = Pid::from_child(&leader);
+        let [watchdog, mut child] = spawn_watched(command)?;
+        let id = Pid::from_child(&child);
         let pipes =
-            Pipes { stdin: leader.stdin.take(), stdout: leader.stdout.take(), stderr: leader.stderr.take() };
-        let mut group = Self { id, leader: Some(leader), watchdog: None, exit, waiter: None, started };
+            Pipes { stdin: child.stdin.take(), stdout: child.stdout.take(), stderr: child.stderr.take() };
+        let ids = [Pid::from_child(&watchdog), id];
+        let mut group = Self { ids, children: Some([watchdog, child]), exit, waiter: None, started };
         let waiter = thread::Builder::new().name("graven-exit".into()).spawn(move || {
             let _running = running;
             let _ = retry_on_intr(|| waitid(WaitId::Pid(id), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT));
             Instant::now()
         });
         group.waiter = Some(waiter.or_fail(Code::Unavailable, "cannot start a thread")?);
-        group.watchdog = match group.spawn_watchdog() {
-            // Some systems let nobody join a group whose processes have all exited.
-            Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied && group.is_gone() => None,
-            spawned => Some(spawned.or_fail(Code::Unavailable, "cannot start /bin/sh to watch the command")?),
-        };
         Ok((group, pipes))
     }
 
-    fn spawn_watchdog(&self) -> io::Result<Child> {
-        let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", WATCHDOG, "graven-watchdog"]).env_clear().current_dir("/");
-        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        shell.process_group(self.id()).spawn()
-    }
-
-    fn is_gone(&self) -> bool {
-        pipe::wait(&[Some(self.exit_fd())], None, LONGEST_PAUSE);
-        self.has_exited()
-    }
-
-    pub fn id(&self) -> i32 {
-        self.id.as_raw_pid()
+    pub fn command_id(&self) -> i32 {
+        self.ids[1].as_raw_pid()
     }
 
     pub fn started(&self) -> Instant {
         self.started
     }
 
-    /// Becomes readable when the leader has exited.
+    /// Becomes readable when the command has exited.
     pub fn exit_fd(&self) -> BorrowedFd<'_> {
         self.exit.as_fd()
     }
@@ -104,29 +90,27 @@ impl Group {
         pipe::is_closed(&self.exit)
     }
 
-    /// The living processes that the leader has started, where the system tells.
+    /// The living processes that the command has started, where the system tells.
     pub fn followers(&self) -> Option<Vec<Member>> {
-        let watchdog = self.watchdog.as_ref().map_or(0, |watchdog| Pid::from_child(watchdog).as_raw_pid());
-        members::living(self.id(), &[self.id(), watchdog])
+        members::followers(&self.ids.map(Pid::as_raw_pid))
     }
 
     /// Asks everyone to go, then kills those who stay. A process that prints on its way out must not
     /// block, so `pause` reads the output for up to the time given, and says whether it is still open.
     pub fn end(&mut self, mut pause: impl FnMut(Duration) -> bool) -> Result<Reaped> {
-        let leader = self.leader.take().ok_or_else(|| Error::internal("a process group was ended twice"))?;
+        let [mut watchdog, command] =
+            self.children.take().ok_or_else(|| Error::internal("a process group was ended twice"))?;
         self.signal(Signal::TERM);
         self.signal(Signal::CONT);
         self.wait_until_empty(&mut pause);
         self.signal(Signal::KILL);
-        // The leader may have moved to another group.
-        let _ = kill_process(self.id, Signal::KILL);
-        if let Some(mut watchdog) = self.watchdog.take() {
-            let _ = watchdog.wait();
-        }
+        // It may have joined yet another group.
+        let _ = kill_process(self.ids[1], Signal::KILL);
         let exited = self.waiter.take().and_then(|waiter| waiter.join().ok()).unwrap_or_else(Instant::now);
         // Memory, a GPU's too, comes free only when the killed are gone.
         self.wait_until_empty(&mut pause);
-        let reaped = leader.wait4().or_fail(Code::Internal, "cannot learn how the command ended")?;
+        let _ = watchdog.wait();
+        let reaped = command.wait4().or_fail(Code::Internal, "cannot learn how the command ended")?;
         Ok(Reaped { exit: exit_of(reaped.status), lifetime: exited - self.started, usage: reaped.rusage })
     }
 
@@ -142,18 +126,40 @@ impl Group {
     }
 
     fn signal(&self, signal: Signal) {
-        // It fails only if nobody is left whom we may signal.
-        let _ = kill_process_group(self.id, signal);
+        for id in self.ids {
+            // It fails only if there is nobody whom we may signal.
+            let _ = kill_process_group(id, signal);
+        }
     }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        if self.leader.is_some() {
+        if self.children.is_some() {
             let _ = self.end(|time| {
                 thread::sleep(time);
                 false
             });
+        }
+    }
+}
+
+/// The watchdog and the command.
+fn spawn_watched(command: &mut Command) -> Result<[Child; 2]> {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", WATCHDOG, "graven-watchdog"]).env_clear().current_dir("/").process_group(0);
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut watchdog =
+        shell.spawn().or_fail(Code::Unavailable, "cannot start /bin/sh to watch the command")?;
+    match command.process_group(watchdog.id().cast_signed()).spawn() {
+        Ok(child) => {
+            let line = format!("{}\n", child.id());
+            let _ = watchdog.stdin.as_mut().map(|input| input.write_all(line.as_bytes()));
+            Ok([watchdog, child])
+        }
+        Err(cause) => {
+            let _ = watchdog.kill().and_then(|()| watchdog.wait());
+            Err(program::cannot_start(command, &cause))
         }
     }
 }

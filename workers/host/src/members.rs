@@ -9,10 +9,10 @@ pub struct Member {
 }
 
 #[cfg(target_os = "linux")]
-pub use linux::{living, measure};
+pub use linux::{followers, measure};
 
 #[cfg(not(target_os = "linux"))]
-pub fn living(_group: i32, _except: &[i32]) -> Option<Vec<Member>> {
+pub fn followers(_founders: &[i32]) -> Option<Vec<Member>> {
     None
 }
 
@@ -30,14 +30,18 @@ mod linux {
 
     use super::Member;
 
+    /// The other living processes in the groups that these have founded.
+    ///
     /// Asking each process for its group is far cheaper than reading its files, and this runs at
     /// the end of every trial.
-    pub fn living(group: i32, except: &[i32]) -> Option<Vec<Member>> {
+    pub fn followers(founders: &[i32]) -> Option<Vec<Member>> {
         let members = fs::read_dir("/proc")
             .ok()?
             .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
-            .filter(|pid| !except.contains(pid))
-            .filter(|pid| getpgid(Some(Pid::from_raw(*pid))) == Ok(Pid::from_raw(group)));
+            .filter(|pid| !founders.contains(pid))
+            .filter(|pid| {
+                getpgid(Some(Pid::from_raw(*pid))).is_ok_and(|group| founders.contains(&group.as_raw()))
+            });
         Some(members.filter_map(measure).collect())
     }
 

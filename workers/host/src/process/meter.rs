@@ -1,4 +1,4 @@
-//! What a group uses. `wait4` is exact for the leader and the children that it waited for. Samples
+//! What a group uses. `wait4` is exact for the command and the children that it waited for. Samples
 //! add the other children, and the memory that several hold at once. Each can only fall short, so
 //! the larger counts. Memory is resident memory: a page that two processes share counts twice.
 
@@ -23,7 +23,7 @@ pub struct Meter {
     /// By process, at the last sample.
     cpu_seconds: HashMap<i32, f64>,
     departed_cpu_seconds: f64,
-    /// Of those who outlived the leader, and so are not in its `wait4`.
+    /// Of those who outlived the command, and so are not in its `wait4`.
     orphans_cpu_seconds: f64,
     peak_memory_bytes: u64,
     gpus: Option<Arc<Gpus>>,
@@ -57,9 +57,9 @@ impl Meter {
     }
 
     /// Before the group is ended.
-    pub fn sample_last(&mut self, group: &Group, leader_exited: bool) {
+    pub fn sample_last(&mut self, group: &Group, command_exited: bool) {
         self.sample_processes(group);
-        if leader_exited {
+        if command_exited {
             self.orphans_cpu_seconds = self.cpu_seconds.values().sum();
         }
         if self.gpu.is_none() {
@@ -69,7 +69,7 @@ impl Meter {
 
     fn sample_processes(&mut self, group: &Group) {
         let mut living: Vec<Member> = group.followers().unwrap_or_default();
-        living.extend(members::measure(group.id()));
+        living.extend(members::measure(group.command_id()));
         let together = living.iter().map(|member| member.memory_bytes).sum();
         let peaks = living.iter().map(|member| member.peak_memory_bytes);
         self.peak_memory_bytes = peaks.fold(self.peak_memory_bytes.max(together), u64::max);

@@ -1,5 +1,5 @@
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::Stdio;
 use std::time::Duration;
 use std::{env, fs};
 
@@ -154,23 +154,33 @@ fn an_escaped_daemon_that_holds_the_pipes_does_not_hold_the_trial() {
 }
 
 #[test]
+fn a_command_that_founds_its_own_group_is_ended_with_it() {
+    for wrapper in ["timeout 600", "setsid"] {
+        let mut process = start(&format!("exec {wrapper} sh -c 'sleep 600 & echo graven: pid=$!; wait'"));
+        let pid = first_pid(&mut process);
+        drop(process);
+        assert!(!is_alive(pid));
+    }
+}
+
+/// The command itself kills graven, as early as it can.
+#[test]
 fn the_group_dies_with_graven() {
     if is_copy() {
-        let _process = start(
-            r#"trap '' TERM; sleep 600 & until [ -e "$FOLDER/go" ]; do sleep 0.01; done
-                                echo $! > "$FOLDER/pid"; wait"#,
-        );
-        write(Path::new(&env::var("FOLDER").unwrap()), &[("go", "")]);
-        return std::thread::sleep(PATIENCE);
+        run(&env::var("SCRIPT").unwrap());
+        return;
     }
-    let folder = tempdir().unwrap();
-    let mut graven = copy_of_this_test().env("FOLDER", folder.path()).stdout(Stdio::null()).spawn().unwrap();
-    let pid = || fs::read_to_string(folder.path().join("pid")).unwrap_or_default();
-    eventually(|| pid().ends_with('\n'));
-    assert!(is_alive(pid()));
-    graven.kill().unwrap();
-    graven.wait().unwrap();
-    eventually(|| !is_alive(pid()));
+    let script = r#"trap "" TERM; sleep 600 & echo $! > "$FOLDER/pid"; kill -9 $PPID; wait"#;
+    let wrapped = format!("sleep 0.5; exec setsid sh -c '{script}'");
+    let folders = [script; 10].into_iter().chain([&*wrapped]).map(|script| {
+        let folder = tempdir().unwrap();
+        let graven = copy_of_this_test().env("FOLDER", folder.path()).env("SCRIPT", script).output();
+        assert_eq!(graven.unwrap().status.signal(), Some(9));
+        folder
+    });
+    for folder in folders.collect::<Vec<_>>() {
+        eventually(|| !is_alive(fs::read_to_string(folder.path().join("pid")).unwrap()));
+    }
 }
 
 #[test]
