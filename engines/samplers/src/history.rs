@@ -23,6 +23,19 @@ pub(crate) struct Trial {
     pub outcome: Option<Outcome>,
 }
 
+impl Trial {
+    /// Lower is better: completed trials by their loss, then pruned ones by theirs, then the rest.
+    /// `None` while it runs.
+    pub fn standing(&self, objective: usize) -> Option<(u8, f64)> {
+        Some(match self.outcome.as_ref()? {
+            Outcome::Completed(losses) => (0, losses[objective]),
+            Outcome::Pruned(Some(loss)) => (1, *loss),
+            Outcome::Pruned(None) => (2, 0.0),
+            Outcome::Failed => (3, 0.0),
+        })
+    }
+}
+
 pub(crate) struct History {
     encoding: Encoding,
     directions: Vec<Direction>,
@@ -121,6 +134,19 @@ impl History {
     pub fn has_tried(&self, point: &Point) -> bool {
         // Decoding rounds a float, so look for the point that `begin` would be given back.
         self.tried.contains(&self.encoding.point(|index, _| point.coordinates()[index]))
+    }
+
+    /// Like [`Self::has_tried`], for parameters that were not decoded from a point.
+    pub fn has_had(&self, params: &Params) -> bool {
+        self.encoding.encode(params).is_some_and(|point| self.tried.contains(&point))
+    }
+
+    /// How many of its rivals a trial dominates, less how many dominate it. All have ended.
+    pub fn lead(&self, place: usize, rivals: impl IntoIterator<Item = usize>) -> i32 {
+        let ahead = |a: usize, b: usize| {
+            (0..self.objectives()).any(|goal| self.trials[a].standing(goal) < self.trials[b].standing(goal))
+        };
+        rivals.into_iter().map(|rival| i32::from(ahead(place, rival)) - i32::from(ahead(rival, place))).sum()
     }
 
     /// The places in `trials` of up to `count` trials, best first. A pruned trial's value is from

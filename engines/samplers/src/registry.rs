@@ -2,8 +2,14 @@
 
 use graven_values::{Error, Result};
 
+use crate::cmaes::{self, CmaEs};
+use crate::evolution::{self, Evolution};
+use crate::forest::{self, Forest};
+use crate::grid::{self, Grid};
+use crate::policy::{self, Policy};
 use crate::random::{self, Random};
 use crate::sampler::Sampler;
+use crate::sobol::{self, Sobol};
 use crate::tpe::{self, Tpe};
 use crate::{auto, gp};
 
@@ -18,6 +24,12 @@ const SAMPLERS: &[(&str, &[&str], Build)] = &[
     (auto::NAME, &["default"], auto::build),
     (gp::NAME, &["gaussianprocess", "bayes", "bayesian"], gp::build),
     (tpe::NAME, &["parzen"], |_| Box::new(Tpe)),
+    (forest::NAME, &["smac", "randomforest", "rf"], |_| Box::new(Forest)),
+    (cmaes::NAME, &["cma"], |seed| Box::new(CmaEs::new(seed))),
+    (evolution::NAME, &["nsga2", "nsgaii", "nsga", "genetic", "ga", "evolutionary"], |_| Box::new(Evolution)),
+    (policy::NAME, &["rl", "reinforce", "policygradient"], |seed| Box::new(Policy::new(seed))),
+    (sobol::NAME, &["qmc", "quasirandom"], |seed| Box::new(Sobol { seed })),
+    (grid::NAME, &["bruteforce"], |seed| Box::new(Grid::new(seed))),
     (random::NAME, &[], |_| Box::new(Random)),
 ];
 

@@ -9,7 +9,7 @@ use crate::history::History;
 pub(crate) type Rng = rand::rngs::Xoshiro256PlusPlus;
 
 pub(crate) trait Sampler: Send {
-    /// The next point, or `None` if the sampler has no more to offer.
+    /// The next point, or `None` to leave this one to random search.
     ///
     /// The answer may depend only on the study's seed, `history` and `rng`, which is seeded afresh for
     /// each trial: what a sampler keeps in `self` is a cache. It should pass over tried points, since

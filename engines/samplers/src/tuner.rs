@@ -81,7 +81,7 @@ impl Tuner {
             (Some(sampler), _) => sampler.propose(history, &mut rng)?,
             (None, Some(offer)) => {
                 let params = self.space.conform(offer)?;
-                if encoding.encode(&params).is_some_and(|point| !history.has_tried(&point)) {
+                if !history.has_had(&params) {
                     // Not decoded, which could change a float's last digit.
                     return Ok(Next::Try(Suggestion { params, sampler: COMMAND.into() }));
                 }

@@ -3,7 +3,7 @@
 use graven_values::{Parameter, Range, Result, Space, Value};
 
 use super::edit::with_ranges;
-use super::{Scored, usable, values};
+use super::{Scored, rounded, usable, values};
 use crate::axis::{Axis, stepped, tidy};
 
 /// A trial is at a bound if it is within this part of the range from it, or beyond it.
@@ -65,12 +65,12 @@ impl Bounds {
         let floor = match min {
             1.0.. if whole => 1.0,
             0.0.. if self.log => f64::MIN_POSITIVE,
-            0.0.. => min / 10.0,
+            0.0.. => tidy(min / 10.0, 15),
             _ => -most,
         };
         let ceiling = match max {
-            ..=0.0 => max / 10.0,
-            ..=1.0 if min >= 0.0 => 1.0 - (1.0 - max) / 10.0,
+            ..=0.0 => tidy(max / 10.0, 15),
+            ..=1.0 if min >= 0.0 => tidy(1.0 - (1.0 - max) / 10.0, 15),
             _ => most,
         };
         (floor, ceiling)
@@ -80,15 +80,14 @@ impl Bounds {
     fn moved(&self, bound: f64, way: f64) -> f64 {
         let Self { min, max, .. } = *self;
         let wanted = if self.log {
-            tidy(bound * (way * GROWTH * (max.ln() - min.ln())).exp(), 2)
+            bound * (way * GROWTH * (max.ln() - min.ln())).exp()
         } else {
-            tidy(bound + way * GROWTH * (max - min), 12)
+            bound + way * GROWTH * (max - min)
         };
-        let (floor, ceiling) = self.limits();
-        let (floor, ceiling) =
-            (tidy(floor, 15).max(floor.min(-MAX_INT)), tidy(ceiling, 15).min(ceiling.max(MAX_INT)));
+        let (wanted, (floor, ceiling)) = (rounded(wanted, bound), self.limits());
         let moved = match self.step {
             None => wanted.max(floor).min(ceiling),
+            // At least a step and at most to the limit, counted from `min` so that the grid stays.
             Some(step) => {
                 let steps = |to: f64| way * (to - min) / step;
                 let limit = if way < 0.0 { floor } else { ceiling };

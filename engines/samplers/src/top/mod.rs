@@ -7,6 +7,7 @@ mod shrink;
 
 use graven_values::{Error, Parameter, Params, Result, Value};
 
+use crate::axis::tidy;
 pub use edit::with_range;
 pub use expand::expand;
 pub use fuse::fuse;
@@ -32,4 +33,10 @@ fn usable(top: &[Scored]) -> Result<Vec<&Scored>> {
 /// What the trials have for a parameter, within its range or not.
 fn values<'a>(parameter: &'a Parameter, top: &'a [&Scored]) -> impl Iterator<Item = &'a Value> {
     top.iter().filter_map(|trial| trial.params.get(&parameter.name))
+}
+
+/// A new bound in the fewest digits that keep most of its distance from `origin`.
+fn rounded(bound: f64, origin: f64) -> f64 {
+    let near = |short: &f64| (short - bound).abs() <= (origin - bound).abs().min(bound.abs()) / 5.0;
+    (1..17).map(|digits| tidy(bound, digits)).find(near).unwrap_or(bound)
 }

@@ -3,8 +3,8 @@
 use graven_values::{Parameter, Range, Result, Space, Value};
 
 use super::edit::with_ranges;
-use super::{Scored, usable, values};
-use crate::axis::{Axis, tidy};
+use super::{Scored, rounded, usable, values};
+use crate::axis::Axis;
 
 /// The margin on each side is this part of the trials' spread,
 const SPREAD_MARGIN: f64 = 0.25;
@@ -32,12 +32,9 @@ fn narrowed(parameter: &Parameter, top: &[&Scored]) -> Range {
         (Range::Float { min, max, step, .. }, [Value::Float(low), Value::Float(high)]) => {
             let numbers = || held.iter().filter_map(Value::number);
             let (least, most) = (numbers().fold(*max, f64::min), numbers().fold(*min, f64::max));
-            // The fewest digits that leave most of the margin.
-            let rounded = |end: f64, trial: f64| {
-                let near = |short: &f64| step.is_none() && (short - end).abs() <= (trial - end).abs() / 5.0;
-                (1..17).map(|digits| tidy(end, digits)).find(near).unwrap_or(end)
-            };
-            let ends = (rounded(low, least).clamp(*min, least), rounded(high, most).clamp(most, *max));
+            let (low, high) =
+                if step.is_none() { (rounded(low, least), rounded(high, most)) } else { (low, high) };
+            let ends = (low.clamp(*min, least), high.clamp(most, *max));
             if ends.0 < ends.1 {
                 (*min, *max) = ends;
             }

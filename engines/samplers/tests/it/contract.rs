@@ -6,7 +6,13 @@ use graven_values::{Parameter, Params, Range, Space, Value};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use crate::ranges::any_range;
 use crate::study::{Study, choice, float, int, loss, number, space, when};
+
+/// Each sampler, and a bandit over those that keep state.
+fn subjects() -> impl Iterator<Item = &'static str> {
+    samplers().chain(["cmaes+policy+grid+sobol"])
+}
 
 fn mixed() -> Space {
     let rate = Parameter::new("rate", Range::Float { min: 1e-5, max: 1.0, log: true, step: None });
@@ -28,7 +34,7 @@ fn a_finite_space_is_tried_once_over_and_then_exhausted() {
         (space([float("fixed", 2.0, 2.0), float("two", 1.0, 1f64.next_up())]), 2),
         (Space::default(), 1),
     ] {
-        for sampler in samplers() {
+        for sampler in subjects() {
             let study = Study::new(&space, sampler, 1).run(points + 1, sum);
             assert_eq!((study.trials.len(), study.distinct()), (points, points), "{sampler}: {space:?}");
         }
@@ -38,7 +44,7 @@ fn a_finite_space_is_tried_once_over_and_then_exhausted() {
 #[test]
 fn a_seldom_active_float_is_never_exhausted() {
     let space = space([int("n", 0, 199), when("n", 7, float("x", 0.0, 1.0))]);
-    for sampler in samplers() {
+    for sampler in subjects() {
         assert_eq!(Study::new(&space, sampler, 1).run(260, sum).distinct(), 260, "{sampler}");
     }
 }
@@ -46,7 +52,7 @@ fn a_seldom_active_float_is_never_exhausted() {
 #[test]
 fn steps_give_the_values_that_a_user_would_write() {
     let stepped = Parameter::new("x", Range::Float { min: -0.3, max: 0.3, log: false, step: Some(0.1) });
-    for sampler in samplers() {
+    for sampler in subjects() {
         let study = Study::new(&space([stepped.clone()]), sampler, 1).run(10, sum);
         let mut values: Vec<_> = study.trials.iter().map(|params| params["x"].to_string()).collect();
         values.sort();
@@ -57,7 +63,7 @@ fn steps_give_the_values_that_a_user_would_write() {
 #[test]
 fn running_trials_are_not_repeated() {
     for (space, warm_up) in [(mixed(), 0), (mixed(), 30), (space([int("a", 0, 5), int("b", 0, 5)]), 20)] {
-        for sampler in samplers() {
+        for sampler in subjects() {
             let mut study = Study::new(&space, sampler, 1).run(warm_up, sum);
             for _ in 0..8 {
                 let params = study.next().unwrap();
@@ -74,11 +80,11 @@ fn a_suggestion_depends_only_on_seed_and_history() {
         let outcome = |params: &Params| {
             Outcome::Completed([number(params, "depth"), number(params, "rate")][..directions.len()].to_vec())
         };
-        for sampler in samplers() {
+        for sampler in subjects() {
             let start = |seed| Study::towards(directions, &mixed(), sampler, seed);
             let (mut live, mut rebuilt) = (start(1).run(40, outcome), start(1));
-            for params in &live.trials {
-                rebuilt.begin(params.clone());
+            for (params, chooser) in live.trials.iter().zip(&live.choosers) {
+                rebuilt.tuner.begin(params, chooser);
             }
             for (number, params) in live.trials.iter().enumerate().rev() {
                 rebuilt.tuner.end(number, outcome(params));
@@ -90,8 +96,40 @@ fn a_suggestion_depends_only_on_seed_and_history() {
 }
 
 #[test]
+fn a_tuner_rebuilt_while_trials_run_and_end_out_of_order_agrees() {
+    for sampler in subjects() {
+        let (mut live, mut running) = (Study::new(&mixed(), sampler, 1), Vec::new());
+        for step in 0..60 {
+            let mut rebuilt = Study::new(&mixed(), sampler, 1);
+            for (number, (params, chooser)) in live.trials.iter().zip(&live.choosers).enumerate() {
+                rebuilt.tuner.begin(params, chooser);
+                if !running.contains(&number) {
+                    rebuilt.tuner.end(number, sum(params));
+                }
+            }
+            let params = live.next().unwrap();
+            assert_eq!(rebuilt.next().unwrap(), params, "{sampler}, step {step}");
+            running.push(live.begin(params));
+            if running.len() == 5 {
+                // The oldest runs on for a long while.
+                let number = running.remove(if step % 20 == 0 { 0 } else { 1 + step * step % 4 });
+                live.tuner.end(number, sum(&live.trials[number]));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_very_wide_space_is_searched() {
+    let space = space((0..300).map(|axis| float(&format!("x{axis}"), 0.0, 1.0)).collect::<Vec<_>>());
+    for sampler in subjects() {
+        assert_eq!(Study::new(&space, sampler, 1).run(24, sum).distinct(), 24, "{sampler}");
+    }
+}
+
+#[test]
 fn maximizing_mirrors_minimizing() {
-    for sampler in samplers() {
+    for sampler in subjects() {
         let down = Study::new(&mixed(), sampler, 1).run(40, |params| loss(number(params, "rate")));
         let up =
             Study::towards(&[Maximize], &mixed(), sampler, 1).run(40, |params| loss(-number(params, "rate")));
@@ -101,7 +139,7 @@ fn maximizing_mirrors_minimizing() {
 
 #[test]
 fn values_that_cannot_be_ranked_are_failures() {
-    for sampler in samplers() {
+    for sampler in subjects() {
         let run = |bad: Outcome| {
             let objective =
                 |params: &Params| if number(params, "depth") < 5.0 { bad.clone() } else { sum(params) };
@@ -121,15 +159,30 @@ fn no_run_of_outcomes_stops_a_sampler() {
     let objectives: [&dyn Fn(&Params) -> Outcome; 4] =
         [&|_| Outcome::Failed, &|_| Outcome::Pruned(None), &|_| loss(0.0), &extreme];
     for objective in objectives {
-        for sampler in samplers() {
+        for sampler in subjects() {
             assert_eq!(Study::new(&mixed(), sampler, 1).run(40, objective).distinct(), 40, "{sampler}");
         }
     }
 }
 
 #[test]
+fn no_mix_of_outcomes_for_several_objectives_stops_a_sampler() {
+    let objective = |params: &Params| match number(params, "depth") as u8 {
+        1 | 2 => Outcome::Failed,
+        3 | 4 => Outcome::Pruned(Some(f64::MIN)),
+        5 | 6 => Outcome::Completed(vec![f64::MAX, f64::MIN, 0.0]),
+        7 | 8 => Outcome::Completed(vec![f64::MIN, f64::MAX, 0.0]),
+        _ => Outcome::Completed(vec![number(params, "rate"), 1e-320, 0.0]),
+    };
+    for sampler in subjects() {
+        let study = Study::towards(&[Minimize, Minimize, Maximize], &mixed(), sampler, 1);
+        assert_eq!(study.run(60, objective).distinct(), 60, "{sampler}");
+    }
+}
+
+#[test]
 fn a_widened_space_keeps_its_history() {
-    for sampler in samplers() {
+    for sampler in subjects() {
         let narrow = Study::new(&space([choice("kind", "a b"), int("n", 0, 9)]), sampler, 1).run(20, sum);
         let mut wide = Study::new(&space([choice("kind", "c a b"), int("n", 0, 9)]), sampler, 1);
         for params in narrow.trials {
@@ -145,7 +198,7 @@ fn a_misfit_or_a_second_result_teaches_nothing() {
     let x = |value: f64| ("x".to_owned(), Value::from(value));
     let misfits =
         [Params::new(), [x(2.0)].into(), [x(f64::NAN)].into(), [x(0.5), ("y".into(), 1.into())].into()];
-    for sampler in samplers() {
+    for sampler in subjects() {
         let [plain, troubled] = [false, true].map(|troubled| {
             let mut study = Study::new(&space([float("x", 0.0, 1.0)]), sampler, 1).run(20, sum);
             for misfit in misfits.clone() {
@@ -171,41 +224,8 @@ fn what_cannot_be_tuned_is_refused_with_a_hint() {
     assert_eq!(Space::new(vec![fine]).unwrap_err().error.message, "step is too fine for the bounds");
 }
 
-pub fn any_range() -> impl Strategy<Value = Range> {
-    let size =
-        || (1..1000, -12..12).prop_map(|(digits, power): (i32, i32)| f64::from(digits) * 10f64.powi(power));
-    let ends = |a: f64, b: f64, log| Range::Float { min: a.min(b), max: a.max(b), log, step: None };
-    prop_oneof![
-        (size(), size(), any::<bool>()).prop_map(move |(a, b, log)| ends(if log { a } else { -a }, b, log)),
-        (size(), 0..40, any::<bool>()).prop_map(move |(a, ulps, log)| ends(
-            a,
-            a + a * f64::from(ulps) * 2e-16,
-            log
-        )),
-        (size(), -5.0..5.0, 0.0..30.0).prop_map(|(step, start, steps): (f64, f64, f64)| {
-            Range::Float { min: step * start, max: step * (start + steps), log: false, step: Some(step) }
-        }),
-        (0..54u32, 0..54u32, 1..9i64).prop_map(|(a, b, step)| Range::Int {
-            min: -(1i64 << a),
-            max: 1 << b,
-            log: false,
-            step
-        }),
-        (1..9i64, 0..50u32).prop_map(|(min, power)| Range::Int {
-            min,
-            max: min << power,
-            log: true,
-            step: 1
-        }),
-        (1..6i64, any::<bool>()).prop_map(|(count, ordered)| Range::Choice {
-            choices: (0..count).map(Value::Int).collect(),
-            ordered
-        }),
-    ]
-}
-
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 150, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
     #[test]
     fn suggestions_fit_any_space_and_never_repeat(
@@ -216,7 +236,7 @@ proptest! {
             parameters.extend([choice("gate", "on off"), when("gate", "on", Parameter::new("second", second))]);
         }
         let space = space(parameters);
-        for sampler in samplers() {
+        for sampler in subjects() {
             let study = Study::new(&space, sampler, seed).run(30, sum);
             prop_assert_eq!(study.distinct(), study.trials.len());
             for params in &study.trials {

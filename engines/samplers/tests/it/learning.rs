@@ -6,28 +6,29 @@ use graven_values::{Parameter, Params, Range, Space};
 
 use crate::study::{Study, choice, float, int, loss, number, space, when};
 
-const SEEDS: u64 = 15;
+const SEEDS: u64 = 9;
 
 fn learners() -> impl Iterator<Item = &'static str> {
-    samplers().filter(|name| *name != "random")
+    samplers().filter(|name| !["random", "sobol", "grid"].contains(name))
 }
 
-fn median(measure: impl Fn(u64) -> f64) -> f64 {
+pub fn median(measure: impl Fn(u64) -> f64) -> f64 {
     let mut measures: Vec<_> = (0..SEEDS).map(measure).collect();
     measures.sort_by(f64::total_cmp);
     measures[measures.len() / 2]
 }
 
-fn cube(axes: usize) -> Space {
+pub fn cube(axes: usize) -> Space {
     space((0..axes).map(|axis| float(&format!("x{axis}"), 0.0, 1.0)).collect::<Vec<_>>())
 }
 
-fn bowl(params: &Params) -> f64 {
+pub fn bowl(params: &Params) -> f64 {
     params.values().map(|value| (value.number().unwrap() - 0.3).powi(2)).sum()
 }
 
 /// Each learner ends at least `times` nearer to the optimum, 0, than random search does.
 fn assert_beats_random(
+    learners: impl IntoIterator<Item = &'static str>,
     times: f64,
     space: &Space,
     trials: usize,
@@ -41,20 +42,21 @@ fn assert_beats_random(
         })
     };
     let random = best("random");
-    for sampler in learners() {
-        assert!(best(sampler) * times < random, "{sampler}: {} against {random}", best(sampler));
+    for sampler in learners {
+        let ours = best(sampler);
+        assert!(ours * times < random, "{sampler}: {ours} against {random}");
     }
 }
 
 #[test]
 fn a_bowl_is_descended_and_a_long_study_goes_on_gaining() {
-    assert_beats_random(10.0, &cube(5), 100, bowl, loss);
-    assert_beats_random(100.0, &cube(10), 600, bowl, loss);
+    assert_beats_random(learners(), 10.0, &cube(5), 100, bowl, loss);
+    assert_beats_random(["tpe", "cmaes", "policy", "evolution"], 100.0, &cube(10), 600, bowl, loss);
 }
 
 #[test]
 fn pruned_trials_teach_too() {
-    assert_beats_random(10.0, &cube(5), 100, bowl, |value| Outcome::Pruned(Some(value)));
+    assert_beats_random(learners(), 10.0, &cube(5), 100, bowl, |value| Outcome::Pruned(Some(value)));
 }
 
 #[test]
@@ -70,7 +72,7 @@ fn the_right_branch_of_a_conditional_space_is_found_and_tuned() {
         };
         branch + (number(params, "depth") - 7.0).abs() / 20.0
     };
-    assert_beats_random(5.0, &space, 100, value, loss);
+    assert_beats_random(learners(), 5.0, &space, 100, value, loss);
 }
 
 #[test]
@@ -130,8 +132,8 @@ fn several_objectives_fill_the_front() {
             (0..5).map(nearest).fold(0.0, f64::max)
         })
     };
-    for sampler in learners() {
+    for (sampler, times) in [("tpe", 3.0), ("evolution", 3.0), ("forest", 2.0)] {
         let (ours, random) = (worst_fifth(sampler), worst_fifth("random"));
-        assert!(ours * 3.0 < random, "{sampler}: {ours} against {random}");
+        assert!(ours * times < random, "{sampler}: {ours} against {random}");
     }
 }

@@ -1,6 +1,6 @@
 //! Spaces, and a study that runs one trial after another.
 
-use graven_samplers::{Next, Outcome, Tuner};
+use graven_samplers::{Next, Outcome, Suggestion, Tuner};
 use graven_values::{Direction, Parameter, Params, Range, Space, Value};
 
 pub fn float(name: &str, min: f64, max: f64) -> Parameter {
@@ -38,6 +38,9 @@ pub fn loss(value: f64) -> Outcome {
 pub struct Study {
     pub tuner: Tuner,
     pub trials: Vec<Params>,
+    /// For each trial, who chose it.
+    pub choosers: Vec<String>,
+    suggested: Option<Suggestion>,
 }
 
 impl Study {
@@ -46,13 +49,19 @@ impl Study {
         Self::towards(&[Direction::Minimize], space, sampler, seed)
     }
 
+    /// `sampler` may be several, joined by `+`.
     pub fn towards(directions: &[Direction], space: &Space, sampler: &str, seed: u64) -> Self {
-        Self { tuner: Tuner::new(space, directions, &[sampler.into()], seed).unwrap(), trials: Vec::new() }
+        let samplers: Vec<_> = sampler.split('+').map(String::from).collect();
+        let tuner = Tuner::new(space, directions, &samplers, seed).unwrap();
+        Self { tuner, trials: Vec::new(), choosers: Vec::new(), suggested: None }
     }
 
     pub fn begin(&mut self, params: Params) -> usize {
-        self.tuner.begin(&params, "given");
+        let suggested = self.suggested.take().filter(|suggestion| suggestion.params == params);
+        let chooser = suggested.map_or("given".into(), |suggestion| suggestion.sampler);
+        self.tuner.begin(&params, &chooser);
         self.trials.push(params);
+        self.choosers.push(chooser);
         self.trials.len() - 1
     }
 
@@ -62,11 +71,8 @@ impl Study {
     }
 
     pub fn next(&mut self) -> Option<Params> {
-        if let Next::Try(suggestion) = self.tuner.suggest(None).unwrap() {
-            Some(suggestion.params)
-        } else {
-            None
-        }
+        let Next::Try(suggestion) = self.tuner.suggest(None).unwrap() else { return None };
+        Some(self.suggested.insert(suggestion).params.clone())
     }
 
     /// Stops early if the space is exhausted.

@@ -5,7 +5,7 @@ use graven_values::{Parameter, Params, Range, Space, Value};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::contract::any_range;
+use crate::ranges::any_range;
 use crate::study::{Study, choice, float, int, loss, number, space, when};
 
 fn params<const N: usize>(pairs: [(&str, Value); N]) -> Params {
@@ -107,6 +107,7 @@ fn expanding_moves_crowded_bounds_as_far_as_is_safe() {
         (floats(-9.0, -1.0, false, None), xs(&[-1.0]), floats(-9.0, -0.1, false, None)),
         (floats(1e-4, 1e-2, true, None), xs(&[1e-4, 1e-2]), floats(1e-5, 0.1, true, None)),
         (floats(0.3, 0.8, false, Some(0.2)), xs(&[0.3, 0.7]), floats(0.1, 0.9, false, Some(0.2))),
+        (floats(1.0, 1.01, true, None), xs(&[1.01]), floats(1.0, 1.015, true, None)),
         (ints(3, 11, false, 1), xs(&[3, 11]), ints(1, 15, false, 1)),
         (ints(4, 20, false, 4), xs(&[4, 20]), ints(4, 28, false, 4)),
         (ints(0, 1, false, 1), xs(&[0, 1]), ints(0, 1, false, 1)),
