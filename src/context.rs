@@ -13,7 +13,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::output::{Output, note};
 
-const HOME: &str = ".graven";
+pub const HOME: &str = ".graven";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Everywhere")]
@@ -62,14 +62,16 @@ impl Context {
         App::open(&Storage { home: self.home(folder)?, database_url, blobs_url }, &user().actor)
     }
 
-    fn home(&self, folder: &Path) -> Result<PathBuf> {
-        let doing = "cannot find the working folder";
-        let named = self
-            .place
+    pub fn named_home(&self) -> Option<PathBuf> {
+        self.place
             .home
             .clone()
-            .or_else(|| env::var_os("GRAVEN_HOME").filter(|home| !home.is_empty()).map(PathBuf::from));
-        let home = match named {
+            .or_else(|| env::var_os("GRAVEN_HOME").filter(|home| !home.is_empty()).map(PathBuf::from))
+    }
+
+    fn home(&self, folder: &Path) -> Result<PathBuf> {
+        let doing = "cannot find the working folder";
+        let home = match self.named_home() {
             Some(home) => std::path::absolute(home).or_fail(Code::InvalidInput, doing)?,
             None => {
                 let folder = fs::canonicalize(folder).or_fail(Code::InvalidInput, doing)?;

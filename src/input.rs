@@ -1,16 +1,16 @@
-//! Reads what the user hands to a command: files and durations.
+//! Reads what the user hands to a command: files, durations and values.
 
-use std::io::ErrorKind;
-use std::path::Path;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 use std::{fs, thread};
 
-use graven_values::{Error, Result};
+use graven_values::{Code, Error, Name, OrFail, Params, Real, Result, Space, Value};
 use graven_workers::fit::TableFile;
 use strum::VariantNames;
 
-const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
+use crate::context::HOME;
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).map_err(|cause| {
@@ -36,12 +36,50 @@ fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// `10s`, `1.5m` or `2h 30m`. A bare number is seconds.
+/// `data/houses.csv.gz` gives `houses`.
+pub fn name_of(path: &Path) -> Name {
+    let gzipped = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
+    let path = if gzipped { path.with_extension("") } else { path.to_owned() };
+    Name::from_lossy(&path.file_stem().unwrap_or_default().to_string_lossy())
+}
+
+/// A folder and what is in it, but for a home or a git repository; or a file's folder and its name.
+pub fn contents(path: &Path) -> Result<(PathBuf, Vec<PathBuf>)> {
+    let list = || {
+        let path = fs::canonicalize(path)?;
+        if let (false, Some(folder), Some(name)) = (path.is_dir(), path.parent(), path.file_name()) {
+            return Ok((folder.to_owned(), vec![name.into()]));
+        }
+        let mut names: Vec<PathBuf> =
+            fs::read_dir(&path)?.map(|entry| Ok(entry?.file_name().into())).collect::<io::Result<_>>()?;
+        names.retain(|name| name != HOME && name != ".git");
+        io::Result::Ok((path, names))
+    };
+    list()
+        .or_fail(Code::InvalidInput, format_args!("cannot read {}", path.display()))
+        .map_err(|error| error.hint("check the path"))
+}
+
+/// For clap, which prints no hint of its own.
 pub fn duration(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let duration =
-        seconds.or_else(|| humantime::parse_duration(text).ok()).filter(|duration| *duration <= LONGEST);
-    duration.ok_or_else(|| "write a duration of up to a year, such as 500ms, 10s or 2h".to_owned())
+    graven_files::duration(text)
+        .map_err(|error| format!("{error}; {}", error.hint.as_deref().unwrap_or_default()))
+}
+
+pub fn assignments(texts: &[String], space: &Space) -> Result<Params> {
+    texts.iter().map(|text| graven_files::read_assignment(text, space)).collect()
+}
+
+/// `KEY=VALUE`. The value is a number or a boolean if JSON reads it as one, and else a text.
+pub fn metadata(text: &str) -> Result<(String, Value), String> {
+    let (key, value) =
+        text.split_once('=').filter(|(key, _)| !key.trim().is_empty()).ok_or("write it as KEY=VALUE")?;
+    Ok((key.trim().to_owned(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
+}
+
+pub fn metric(text: &str) -> Result<(String, Real), String> {
+    let (key, value) = metadata(text)?;
+    Ok((key, Real(value.to_string().trim().parse().map_err(|_| format!("{value} is not a number"))?)))
 }
 
 pub fn cores() -> usize {

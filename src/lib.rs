@@ -1,9 +1,11 @@
 //! The command line: a file for each command, which calls the client and prints what comes back.
 
 mod commands;
+mod compare;
 mod context;
 mod input;
 mod output;
+mod search;
 mod text;
 
 use std::ffi::OsString;

@@ -1,6 +1,6 @@
 //! Results go to stdout, as text or as one JSON value. Notes, progress and errors go to stderr.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use graven_values::{Code, Error, OrFail, Result};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -41,6 +41,15 @@ pub fn written(result: io::Result<()>) -> Result<()> {
     match result {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.or_fail(Code::Unavailable, "cannot write the output"),
+    }
+}
+
+/// A program's output goes to a pipe as it was, and to a terminal as plain text.
+pub fn as_printed(output: &str) -> String {
+    if io::stdout().is_terminal() {
+        printable(&output.replace("\r\n", "\n").replace('\r', "\n"))
+    } else {
+        output.to_owned()
     }
 }
 

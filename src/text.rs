@@ -1,21 +1,28 @@
 //! How values look in a terminal.
 
+use graven_domain::job::Source;
+use graven_domain::metric::Metrics;
+use graven_domain::model::DataVersion;
 use graven_values::{Params, Value};
 use jiff::Timestamp;
 
 /// Users' text cannot move the cursor or recolour the terminal.
 pub fn printable(text: &str) -> String {
-    let escape =
-        |c: char| if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.to_string() };
+    let escape = |c: char| {
+        if c.is_control() && c != '\n' && c != '\t' { c.escape_default().to_string() } else { c.to_string() }
+    };
     text.chars().map(escape).collect()
 }
 
+/// A column in which no row has anything is left out.
 pub fn table<R: IntoIterator<Item = String>>(header: &[&str], rows: impl IntoIterator<Item = R>) -> String {
+    let rows: Vec<Vec<_>> = rows.into_iter().map(|row| row.into_iter().collect()).collect();
+    let shown: Vec<_> = (0..header.len())
+        .filter(|at| rows.is_empty() || rows.iter().any(|row| !row[*at].is_empty()))
+        .collect();
     let mut table = comfy_table::Table::new();
-    table.load_style(comfy_table::presets::NOTHING).set_header(header.iter().map(|name| printable(name)));
-    table.add_rows(
-        rows.into_iter().map(|row| row.into_iter().map(|cell| printable(&cell)).collect::<Vec<_>>()),
-    );
+    table.load_style(comfy_table::presets::NOTHING).set_header(shown.iter().map(|at| printable(header[*at])));
+    table.add_rows(rows.iter().map(|row| shown.iter().map(|at| printable(&row[*at]))));
     table.column_iter_mut().for_each(|column| {
         column.set_padding((0, 1));
     });
@@ -59,4 +66,44 @@ pub fn bytes(count: u64) -> String {
 
 pub fn or_blank(value: Option<impl ToString>) -> String {
     value.map_or_else(String::new, |value| value.to_string())
+}
+
+pub fn metrics(metrics: &Metrics) -> String {
+    metrics.iter().map(|(key, value)| format!("{key}={}", number(value.0))).collect::<Vec<_>>().join(" ")
+}
+
+pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// A label and a value on each line. Those with no value are left out.
+pub fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, String)>) -> String {
+    let lines = facts.into_iter().filter(|(_, value)| !value.is_empty());
+    printable(&lines.map(|(label, value)| format!("{label:<12} {value}")).collect::<Vec<_>>().join("\n"))
+}
+
+/// The last lines of a run's output.
+pub fn tail(output: &str) -> String {
+    const LINES: usize = 15;
+    const LINE_CHARS: usize = 300;
+    let mut lines: Vec<String> =
+        output.lines().rev().take(LINES).map(|line| line.chars().take(LINE_CHARS).collect()).collect();
+    lines.reverse();
+    lines.join("\n")
+}
+
+pub fn version(data: &DataVersion) -> String {
+    format!("{}@{}", data.dataset, data.commit.short())
+}
+
+pub fn source(source: &Source) -> String {
+    let commit = source
+        .commit
+        .as_ref()
+        .map(|commit| format!(", commit {commit}{}", if source.edited { " with edits" } else { "" }));
+    format!("{}, tree {}{}", files(source.tree.files), source.tree.root.short(), or_blank(commit))
+}
+
+pub fn files(count: u64) -> String {
+    format!("{count} {}", if count == 1 { "file" } else { "files" })
 }

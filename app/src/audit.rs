@@ -24,7 +24,7 @@ impl Session {
         let positions: Vec<_> = items.into_iter().map(|(position, ())| position).collect();
         let mut items: Vec<_> =
             self.app.log.read_at(&positions)?.into_iter().map(|one| (one.position, one)).collect();
-        items.sort_by(|a, b| if slice.newest_first { b.0.cmp(&a.0) } else { a.0.cmp(&b.0) });
+        items.sort_by(|a, b| if slice.reverse { b.0.cmp(&a.0) } else { a.0.cmp(&b.0) });
         Ok(Page { items, more, total })
     }
 

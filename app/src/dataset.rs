@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use graven_blocks::{Reader, Tree, Writer};
-use graven_domain::Position;
 use graven_domain::dataset::{Dataset, DatasetCommand, DatasetEvent, MAIN, id_of};
 use graven_domain::pack::Owner;
 use graven_domain::reference::DataRef;
+use graven_domain::{Event, Position};
 use graven_projections::dataset::{BranchStatus, CommitView, DatasetView};
 use graven_projections::{Db, Fault};
 use graven_store::Decision;
 use graven_values::{Error, Hash, Name, NewPack, PackId, Result, Stored};
 
-use crate::{Session, WriteOptions, pack};
+use crate::session::answer;
+use crate::{Session, WriteOptions, Written, pack};
 
 const SHORTEST_PREFIX: usize = 4;
 
@@ -70,6 +71,31 @@ impl Session {
     pub fn usable_packs(&self, dataset: &Name, branch: &Name) -> Result<Vec<PackId>> {
         let own = Owner::Branch { dataset: dataset.clone(), branch: branch.clone() };
         self.read(|db| Ok([db.packs_of(&repository(dataset))?, db.packs_of(&own)?].concat()))
+    }
+
+    /// Makes no version if main has these files already. Returns whether it made one, and main afterwards.
+    pub fn commit_to_main(
+        &self,
+        dataset: Name,
+        tree: Stored,
+        message: String,
+        options: WriteOptions,
+    ) -> Result<Written<(bool, CommitView)>> {
+        let packs = self.uploaded([&tree], &self.usable_packs(&dataset, &MAIN.parse()?)?)?;
+        let (name, added) = (dataset.clone(), packs.clone());
+        let appended = self.append(&options, move |tx| {
+            let commit = DatasetCommand::Commit { tree, packs: added.clone(), message };
+            let made = !tx.execute::<Dataset>(&name, commit)?.is_empty();
+            if made { pack::add(tx, &repository(&name), &added) } else { pack::abandon(tx, &added) }
+        });
+        let appended = self.abandon_if_failed(&packs, appended)?;
+        let made = answer(&appended, |event| match event {
+            Event::Dataset(_, DatasetEvent::DatasetCommitted { commit, .. }) => Some(commit.id.to_string()),
+            _ => None,
+        });
+        let made = made.ok().map(|made| made.value);
+        let commit = self.read(|db| resolve(db, &dataset, made.as_deref().unwrap_or(MAIN)))?;
+        Ok(Written { position: appended.position, value: (made.is_some(), commit) })
     }
 
     pub fn commit_to_branch(&self, commit: TempCommit, options: WriteOptions) -> Result<Position> {

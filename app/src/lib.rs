@@ -10,8 +10,9 @@ mod open;
 mod pack;
 mod pipeline;
 mod run;
-mod sampling;
+
 mod session;
+mod space;
 mod study;
 
 pub use access::{Principal, Secret};
@@ -19,5 +20,6 @@ pub use dataset::TempCommit;
 pub use lease::LEASE;
 pub use open::{App, Storage};
 pub use run::RunEnd;
-pub use sampling::Trial;
 pub use session::{Session, WriteOptions, Written};
+pub use space::SpaceEdit;
+pub use study::{Combination, Next, Offer, Retraining, StudyEdit, Trial, TrialRequest};

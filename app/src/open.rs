@@ -10,7 +10,7 @@ use graven_store::{Blobs, Database, Intent, Log};
 use graven_values::{Code, Error, LogId, Result, StoreId};
 
 use crate::lease::Expiry;
-use crate::sampling::Samplers;
+use crate::study::Followers;
 
 const STORE_MARKER: &str = "store-id";
 const LOG_MARKER: &str = "log-id";
@@ -28,7 +28,7 @@ pub struct App {
     pub(crate) log: Arc<Log>,
     pub(crate) blobs: Blobs,
     pub(crate) views: Views,
-    pub(crate) samplers: Samplers,
+    pub(crate) followers: Followers,
     pub(crate) expiry: Expiry,
 }
 
@@ -39,7 +39,14 @@ impl App {
         let blobs = storage.blobs()?;
         let id = bind(&log, &blobs, actor)?;
         let views = Views::new(&storage.home.join("views"), id, log.clone());
-        Ok(Arc::new(Self { id, log, blobs, views, samplers: Samplers::default(), expiry: Expiry::default() }))
+        Ok(Arc::new(Self {
+            id,
+            log,
+            blobs,
+            views,
+            followers: Followers::default(),
+            expiry: Expiry::default(),
+        }))
     }
 }
 

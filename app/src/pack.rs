@@ -69,11 +69,11 @@ impl Session {
     }
 
     pub(crate) fn abandon(&self, packs: &[NewPack]) -> Result<()> {
-        let ids: Vec<_> = packs.iter().map(|pack| pack.id).collect();
-        if ids.is_empty() {
+        if packs.is_empty() {
             return Ok(());
         }
-        self.append(&WriteOptions::default(), move |tx| command(tx, &ids, || PackCommand::Abandon)).map(drop)
+        let packs = packs.to_vec();
+        self.append(&WriteOptions::default(), move |tx| abandon(tx, &packs)).map(drop)
     }
 }
 
@@ -83,11 +83,11 @@ pub(crate) fn add(tx: &mut Decision, owner: &Owner, packs: &[NewPack]) -> Result
 }
 
 pub(crate) fn retire(tx: &mut Decision, ids: &[PackId]) -> Result<()> {
-    command(tx, ids, || PackCommand::Retire)
+    ids.iter().try_for_each(|id| tx.execute::<Pack>(id, PackCommand::Retire).map(drop))
 }
 
-fn command(tx: &mut Decision, ids: &[PackId], command: impl Fn() -> PackCommand) -> Result<()> {
-    ids.iter().try_for_each(|id| tx.execute::<Pack>(id, command()).map(drop))
+pub(crate) fn abandon(tx: &mut Decision, packs: &[NewPack]) -> Result<()> {
+    packs.iter().try_for_each(|pack| tx.execute::<Pack>(&pack.id, PackCommand::Abandon).map(drop))
 }
 
 impl App {

@@ -4,7 +4,7 @@ use graven_domain::dataset::{Dataset, DatasetCommand};
 use graven_domain::metric::Metrics;
 use graven_domain::model::{DataVersion, Model, ModelCommand, ModelVersion};
 use graven_domain::pipeline::{Ending, Execution, ExecutionCommand, ExecutionEvent, PipelinePlan, branch_of};
-use graven_domain::run::{Run, RunCommand, Subject};
+use graven_domain::run::{Run, RunCommand, Setup, Subject};
 use graven_domain::{Event, Position};
 use graven_projections::pipeline::ExecutionView;
 use graven_projections::{Page, Slice};
@@ -66,7 +66,11 @@ impl Session {
             let (run, worker) = (RunId::random(), tx.state::<Execution>(&id)?.progress()?.worker);
             tx.execute::<Execution>(&id, ExecutionCommand::StartStep { name: name.clone(), run })?;
             let subject = Subject::Step { execution: id, name };
-            tx.create::<Run>(&run, RunCommand::Start { subject, params: Params::new(), worker }).map(drop)
+            tx.create::<Run>(
+                &run,
+                RunCommand::Start { subject, params: Params::new(), worker, setup: Setup::default() },
+            )
+            .map(drop)
         })?;
         answer(&appended, |event| match event {
             Event::Execution(_, ExecutionEvent::StepStarted { run, .. }) => Some(run),
@@ -113,7 +117,6 @@ fn keep(tx: &mut Decision, id: ExecutionId, merge: Merge) -> Result<()> {
     let tested = progress.tested.clone().filter(|tested| tested != product);
     let kept = [Some(product.run), tested.as_ref().map(|tested| tested.run)];
     let model = ModelVersion {
-        files: product.files.clone(),
         run: Some(product.run),
         study: progress.studies.last().cloned(),
         execution: Some(id),
@@ -123,6 +126,7 @@ fn keep(tx: &mut Decision, id: ExecutionId, merge: Merge) -> Result<()> {
         evaluation_data: merge.evaluation,
         metrics: evaluation.metrics.clone(),
         table: progress.plan.table.clone(),
+        ..ModelVersion::of(product.files.clone())
     };
     let version = tx.state::<Model>(name)?.next_version();
     tx.execute::<Model>(name, ModelCommand::Register { model: Box::new(model) })?;

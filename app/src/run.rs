@@ -1,28 +1,75 @@
 //! Runs: what they report, how they end, and what their end means for their study or execution.
 
-use graven_domain::Position;
+use graven_blocks::Reader;
+use graven_domain::access::Role;
+use graven_domain::job::ProcessReport;
 use graven_domain::metric::Segment;
 use graven_domain::pack::Owner;
-use graven_domain::run::{Outcome, Run, RunCommand, RunEvent, Subject};
+use graven_domain::run::{Outcome, Run, RunCommand, RunEvent, RunStatus, Subject};
 use graven_domain::study::{Study, StudyCommand};
+use graven_domain::{Event, Position};
 use graven_projections::run::{RunFilter, RunView};
 use graven_projections::{Page, Slice};
-use graven_store::Decision;
+use graven_store::{Appended, Decision};
 use graven_values::{Error, Result, RunId, Stored};
 
-use crate::{Session, WriteOptions, pack, pipeline};
+use crate::session::answer;
+use crate::study::verdict;
+use crate::{Session, WriteOptions, Written, pack, pipeline};
+
+/// A trial that has lost this many workers is presumably what kills them.
+const MAX_ATTEMPTS: u32 = 10;
+const MAX_TAIL_BYTES: usize = 256 << 10;
 
 pub struct RunEnd {
     pub outcome: Outcome,
     /// The run's last reports.
     pub segments: Vec<Segment>,
-    /// In packs that hold nothing else, which the run comes to own.
+    /// In packs that hold nothing else. A trial keeps them only if it enters the top N.
     pub files: Option<Stored>,
+    pub process: Option<ProcessReport>,
+}
+
+fn tail_key(id: RunId) -> String {
+    format!("output/{id}")
 }
 
 impl Session {
     pub fn run(&self, id: RunId) -> Result<RunView> {
-        self.read(|db| db.run(id))?.ok_or_else(|| Error::not_found(format!("there is no run {id}")))
+        let missing =
+            || Error::not_found(format!("there is no run {id}")).hint("`graven run list` shows them");
+        self.read(|db| db.run(id))?.ok_or_else(missing)
+    }
+
+    pub fn runs(&self, filter: &RunFilter, slice: Slice) -> Result<Page<RunView>> {
+        filter.study.iter().try_for_each(|study| self.study(study).map(drop))?;
+        filter.space.iter().try_for_each(|space| self.space(space).map(drop))?;
+        self.tidy()?;
+        self.read(|db| db.runs(filter, slice))
+    }
+
+    /// All of it once the run has ended. Until then, or if its worker was lost, the end of it.
+    pub fn output(&self, run: &RunView) -> Result<Vec<u8>> {
+        let Some(stored) = run.process.as_ref().and_then(|process| process.output.as_ref()) else {
+            self.require(Role::Read)?;
+            return Ok(self.app.log.note(&tail_key(run.id))?.unwrap_or_default());
+        };
+        let reader = Reader::open(self, &stored.packs)?;
+        reader.read(&reader.tree(stored.root)?, ProcessReport::OUTPUT)
+    }
+
+    /// Notes the end of a live run's output, and says whether the attempt still counts.
+    pub fn check_in(&self, id: RunId, attempt: u32, tail: Option<&str>) -> Result<bool> {
+        self.require(Role::Write)?;
+        let run = self.run(id)?;
+        let wanted = run.status == RunStatus::Running && run.attempt == attempt;
+        if let Some(tail) = tail.filter(|_| wanted) {
+            self.app.log.set_note(
+                &tail_key(id),
+                Some(&tail.as_bytes()[tail.len().saturating_sub(MAX_TAIL_BYTES)..]),
+            )?;
+        }
+        Ok(wanted)
     }
 
     pub fn report_metrics(
@@ -36,55 +83,65 @@ impl Session {
         Ok(self.append(&options, move |tx| tx.execute::<Run>(&id, report).map(drop))?.position)
     }
 
-    pub fn runs(&self, filter: &RunFilter, slice: Slice) -> Result<Page<RunView>> {
-        self.tidy()?;
-        self.read(|db| db.runs(filter, slice))
+    /// Whether the study's pruner would end this trial, after its report at `position`.
+    pub fn should_prune(&self, id: RunId, position: Position) -> Result<bool> {
+        let Subject::Trial { study, .. } = self.run(id)?.subject else { return Ok(false) };
+        self.read(|db| db.prunes(&study, id, position))
     }
 
+    /// Returns the outcome as it was recorded, which for a trial depends on what it reported.
     pub fn finish_run(
         &self,
         id: RunId,
         attempt: u32,
         end: RunEnd,
         options: WriteOptions,
-    ) -> Result<Position> {
-        let RunEnd { outcome, segments, files } = end;
-        if files.is_some()
-            && let Some(first) = self.repeated(&options)?
-        {
-            return Ok(first.position);
-        }
-        let packs = self.uploaded(&files, &[])?;
-        let added = packs.clone();
-        let appended = self.append(&options, move |tx| {
+    ) -> Result<Written<Outcome>> {
+        // Files that were not kept are gone by now, and so could not be checked a second time.
+        let repeated = if end.files.is_some() { self.repeated(&options)? } else { None };
+        let appended = repeated.map_or_else(|| self.record_end(id, attempt, end, &options), Ok)?;
+        answer(&appended, |event| match event {
+            Event::Run(_, RunEvent::RunFinished { outcome, .. }) => Some(outcome),
+            _ => None,
+        })
+    }
+
+    fn record_end(&self, id: RunId, attempt: u32, end: RunEnd, options: &WriteOptions) -> Result<Appended> {
+        let RunEnd { outcome, segments, files, process } = end;
+        let output = process.as_ref().and_then(|process| process.output.as_ref());
+        let (file_packs, output_packs) = (self.uploaded(&files, &[])?, self.uploaded(output, &[])?);
+        let (all, stores_output) = ([&file_packs[..], &output_packs].concat(), output.is_some());
+        let appended = self.append(options, move |tx| {
             tx.execute::<Run>(&id, RunCommand::Report { attempt, segments })?;
-            let outcome = judge(tx, id, outcome)?;
-            pack::add(tx, &Owner::Run { run: id }, &added)?;
-            conclude(tx, id, RunCommand::Finish { attempt, outcome, files })
+            let (outcome, keep) = match tx.state::<Run>(&id)?.started()?.subject.clone() {
+                Subject::Trial { study, number, .. } => verdict::weigh(tx, &study, number, id, outcome)?,
+                Subject::Step { .. } => (outcome, true),
+            };
+            let owner = Owner::Run { run: id };
+            pack::add(tx, &owner, &output_packs)?;
+            if keep { pack::add(tx, &owner, &file_packs) } else { pack::abandon(tx, &file_packs) }?;
+            conclude(tx, id, RunCommand::Finish { attempt, outcome, files: files.filter(|_| keep), process })
         });
-        Ok(self.abandon_if_failed(&packs, appended)?.position)
+        let appended = self.abandon_if_failed(&all, appended)?;
+        if stores_output && self.app.log.note(&tail_key(id))?.is_some() {
+            self.app.log.set_note(&tail_key(id), None)?;
+        }
+        Ok(appended)
     }
 }
 
-fn judge(tx: &mut Decision, id: RunId, outcome: Outcome) -> Result<Outcome> {
-    let run = tx.state::<Run>(&id)?.started()?;
-    let Subject::Trial { study, .. } = run.subject.clone() else { return Ok(outcome) };
-    let metrics = run.metrics.clone();
-    Ok(tx.state::<Study>(&study)?.created()?.plan.judge(outcome, &metrics))
-}
-
 /// Runs a command that may end the run and, if it does, tells what the run is part of.
-pub(crate) fn conclude(tx: &mut Decision, id: RunId, command: RunCommand) -> Result<()> {
+fn conclude(tx: &mut Decision, id: RunId, command: RunCommand) -> Result<()> {
     let Some(RunEvent::RunFinished { outcome, files, .. }) = tx.execute::<Run>(&id, command)?.pop() else {
         return Ok(());
     };
     let run = tx.state::<Run>(&id)?.started()?;
-    let metrics = run.metrics.clone();
     match (run.subject.clone(), &outcome) {
-        (Subject::Trial { study, number, .. }, _) => tx
-            .execute::<Study>(&study, StudyCommand::FinishTrial { number, status: outcome.status(), metrics })
-            .map(drop),
+        (Subject::Trial { study, number, .. }, _) => {
+            verdict::record(tx, &study, number, id, outcome.status())
+        }
         (Subject::Step { execution, .. }, Outcome::Completed) => {
+            let metrics = run.metrics.clone();
             pipeline::complete_step(tx, execution, metrics, files)
         }
         (Subject::Step { execution, name }, _) => {
@@ -94,11 +151,22 @@ pub(crate) fn conclude(tx: &mut Decision, id: RunId, command: RunCommand) -> Res
     }
 }
 
+/// A trial waits for another worker, unless its study lived in the process that was lost.
 pub(crate) fn expire(tx: &mut Decision, id: RunId, attempt: u32, reason: &str) -> Result<()> {
-    if tx.execute::<Run>(&id, RunCommand::Expire { attempt })?.is_empty() {
+    if tx.execute::<Run>(&id, RunCommand::Expire { attempt, reason: reason.to_owned() })?.is_empty() {
         return Ok(());
     }
-    conclude(tx, id, RunCommand::End { outcome: Outcome::Failed { reason: reason.to_owned() } })
+    if let Subject::Trial { study, number, .. } = tx.state::<Run>(&id)?.started()?.subject.clone()
+        && attempt < MAX_ATTEMPTS
+        && tx.state::<Study>(&study)?.progress()?.plan.execution.is_none()
+    {
+        return tx.execute::<Study>(&study, StudyCommand::Interrupt { number }).map(drop);
+    }
+    conclude(
+        tx,
+        id,
+        RunCommand::End { outcome: Outcome::Failed { reason: format!("{reason} in attempt {attempt}") } },
+    )
 }
 
 pub(crate) fn stop(tx: &mut Decision, id: RunId, reason: &str) -> Result<()> {

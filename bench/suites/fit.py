@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd  # type: ignore[import-untyped]
+import pandas as pd
 from flaml.automl.automl import AutoML
 from lightgbm import LGBMClassifier, LGBMRegressor
 
@@ -147,7 +147,7 @@ def peer_loss(split: Split, model: Any, test: pd.DataFrame) -> float:
 def flaml(split: Split) -> float:
     features, target, test = peer_inputs(split)
     task, metric = ("regression", "rmse") if split.task == "regression" else ("classification", "log_loss")
-    model = AutoML()  # type: ignore[no-untyped-call]
+    model = AutoML()
     model.fit(features, target, task=task, metric=metric, time_budget=LONG, n_jobs=CORES, seed=0, verbose=0)
     return peer_loss(split, model, test)
 

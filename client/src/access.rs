@@ -28,8 +28,7 @@ impl Client {
     }
 
     pub fn revoke_token(&self, name: &Name) -> Result<()> {
-        let mutation = "mutation($name: String!, $options: WriteOptions) { revokeToken(name: $name, options: $options) { position } }";
-        self.tell(mutation, json!({"name": name}))
+        self.tell("revokeToken", [("name", "String!", json!(name))])
     }
 
     pub fn tokens(&self) -> Result<Vec<Token>> {

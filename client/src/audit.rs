@@ -58,12 +58,8 @@ impl Client {
                 events(type: $type, stream: $stream, first: $first, after: $after) {{
                     nodes {{ position stream version type time actor correlation causation data }} {PAGE_INFO} }} }}"
         );
-        self.pages(
-            &query,
-            json!({"type": kind, "stream": stream, "after": after.to_string()}),
-            "/events",
-            take,
-        )
+        let variables = json!({"type": kind, "stream": stream, "after": after.to_string()});
+        self.pages((&query, variables, "/events"), usize::MAX, take)
     }
 
     pub fn verify(&self) -> Result<Verdict> {

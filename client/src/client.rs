@@ -23,6 +23,19 @@ pub(crate) enum Road {
     Remote(Remote),
 }
 
+/// A mutation's argument: its name, its GraphQL type and its value.
+pub(crate) type Argument = (&'static str, &'static str, Value);
+
+/// Which runs or models to list, and in what order.
+#[derive(Default)]
+pub struct Search {
+    /// Conditions such as `lr < 0.1`.
+    pub filters: Vec<String>,
+    pub sort: Option<String>,
+    pub reverse: bool,
+    pub limit: Option<usize>,
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Page<T> {
@@ -79,36 +92,50 @@ impl Client {
         serde_json::from_value(part).or_fail(Code::Unavailable, "cannot read the server's answer")
     }
 
-    /// Runs a mutation that takes `$options`. Over HTTP it gets a key, which makes it safe to repeat.
+    /// Runs one mutation, and reads the part at `path` of the `fields` of its answer. Over HTTP it gets
+    /// a key, which makes it safe to repeat.
     pub(crate) fn write<T: DeserializeOwned>(
         &self,
         mutation: &str,
-        mut variables: Value,
+        arguments: impl IntoIterator<Item = Argument>,
+        fields: &str,
         path: &str,
     ) -> Result<T> {
         let key = matches!(*self.road, Road::Remote(_)).then(RequestId::random);
-        variables["options"] = json!({"idempotencyKey": key, "correlation": self.correlation});
-        self.ask(mutation, variables, path)
+        let options =
+            ("options", "WriteOptions", json!({"idempotencyKey": key, "correlation": self.correlation}));
+        let (mut declared, mut passed, mut variables) = (String::new(), String::new(), json!({}));
+        for (name, kind, value) in arguments.into_iter().chain([options]) {
+            declared += &format!("${name}: {kind} ");
+            passed += &format!("{name}: ${name} ");
+            variables[name] = value;
+        }
+        self.ask(
+            &format!("mutation({declared}) {{ {mutation}({passed}) {fields} }}"),
+            variables,
+            &format!("/{mutation}{path}"),
+        )
     }
 
     /// `write`, for a mutation whose answer is not needed.
-    pub(crate) fn tell(&self, mutation: &str, variables: Value) -> Result<()> {
-        self.write::<serde::de::IgnoredAny>(mutation, variables, "").map(drop)
+    pub(crate) fn tell(&self, mutation: &str, arguments: impl IntoIterator<Item = Argument>) -> Result<()> {
+        self.write::<serde::de::IgnoredAny>(mutation, arguments, "{ position }", "").map(drop)
     }
 
-    /// Walks a connection whose query takes `$first` and `$after` and selects `nodes` and `pageInfo`.
+    /// Walks up to `limit` nodes of a connection whose query takes `$first` and `$after`, and selects
+    /// `nodes` and `pageInfo`.
     pub(crate) fn pages<T: DeserializeOwned>(
         &self,
-        query: &str,
-        mut variables: Value,
-        path: &str,
+        (query, mut variables, path): (&str, Value, &str),
+        mut limit: usize,
         mut take: impl FnMut(Vec<T>) -> Result<()>,
     ) -> Result<()> {
-        variables["first"] = MAX_PAGE.into();
         loop {
+            variables["first"] = limit.min(MAX_PAGE).into();
             let page: Page<T> = self.ask(query, variables.clone(), path)?;
+            limit = limit.saturating_sub(page.nodes.len());
             take(page.nodes)?;
-            if !page.page_info.has_next_page {
+            if !page.page_info.has_next_page || limit == 0 {
                 return Ok(());
             }
             variables["after"] = page.page_info.end_cursor.into();
@@ -121,8 +148,24 @@ impl Client {
         variables: Value,
         path: &str,
     ) -> Result<Vec<T>> {
+        self.gather((query, variables, path), usize::MAX)
+    }
+
+    /// For a query that also takes `$filter`, `$search` and `$reverse`.
+    pub(crate) fn search<T: DeserializeOwned>(
+        &self,
+        query: &str,
+        filter: Value,
+        search: &Search,
+        path: &str,
+    ) -> Result<Vec<T>> {
+        let variables = json!({"filter": filter, "search": {"where": search.filters, "sort": search.sort}, "reverse": search.reverse});
+        self.gather((query, variables, path), search.limit.unwrap_or(usize::MAX))
+    }
+
+    fn gather<T: DeserializeOwned>(&self, request: (&str, Value, &str), limit: usize) -> Result<Vec<T>> {
         let mut all = vec![];
-        self.pages(query, variables, path, |nodes| {
+        self.pages(request, limit, |nodes| {
             all.extend(nodes);
             Ok(())
         })?;

@@ -10,6 +10,7 @@ use crate::wire::{self, FILES, PAGE_INFO};
 
 #[derive(Serialize, Deserialize)]
 pub struct Commit {
+    pub dataset: Name,
     pub commit: Hash,
     pub parent: Option<Hash>,
     pub branch: Name,
@@ -23,22 +24,67 @@ pub struct Commit {
     pub actor: String,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct Dataset {
+    pub name: Name,
+    pub main: Option<Commit>,
+}
+
+#[derive(Deserialize)]
+pub struct Committed {
+    /// False if main had these files already.
+    pub changed: bool,
+    pub commit: Commit,
+}
+
+fn fields() -> String {
+    format!(
+        "{{ dataset commit: hash parent branch message tree {FILES} temporary bytes_added: bytesAdded time actor }}"
+    )
+}
+
 impl Client {
+    pub fn datasets(&self) -> Result<Vec<Dataset>> {
+        let query = format!(
+            "query($first: Int, $after: String) {{ datasets(first: $first, after: $after) {{ {PAGE_INFO} nodes {{ name main {} }} }} }}",
+            fields()
+        );
+        self.all(&query, json!({}), "/datasets")
+    }
+
+    /// `version` is REPO, REPO@branch, REPO@commit or model:MODEL.
+    pub fn commit(&self, version: &str) -> Result<Commit> {
+        self.ask(
+            &format!("query($version: String!) {{ commit(version: $version) {} }}", fields()),
+            json!({"version": version}),
+            "/commit",
+        )
+    }
+
     /// Newest first. With no branch, those of them all.
     pub fn commits(&self, dataset: &Name, branch: Option<&str>) -> Result<Vec<Commit>> {
         let query = format!(
             "query($dataset: String!, $branch: String, $first: Int, $after: String) {{ dataset(name: $dataset) {{
-                commits(branch: $branch, first: $first, after: $after, reverse: true) {{ {PAGE_INFO} nodes {{
-                    commit: hash parent branch message tree {FILES} temporary bytes_added: bytesAdded time actor
-                }} }} }} }}"
+                commits(branch: $branch, first: $first, after: $after, reverse: true) {{ {PAGE_INFO} nodes {} }} }} }}",
+            fields()
         );
         self.all(&query, json!({"dataset": dataset, "branch": branch}), "/dataset/commits")
     }
 
     /// The packs whose blocks a commit to this branch need not store again.
-    pub fn usable_packs(&self, dataset: &Name, branch: &Name) -> Result<Vec<PackId>> {
-        let query = "query($dataset: String!, $branch: String!) { dataset(name: $dataset) { usablePacks(branch: $branch) } }";
-        self.ask(query, json!({"dataset": dataset, "branch": branch}), "/dataset/usablePacks")
+    pub fn usable_packs(&self, dataset: &Name, branch: &str) -> Result<Vec<PackId>> {
+        let query =
+            "query($dataset: String!, $branch: String!) { usablePacks(dataset: $dataset, branch: $branch) }";
+        self.ask(query, json!({"dataset": dataset, "branch": branch}), "/usablePacks")
+    }
+
+    pub fn commit_to_main(&self, dataset: &Name, tree: &Stored, message: &str) -> Result<Committed> {
+        let arguments = [
+            ("dataset", "String!", json!(dataset)),
+            ("tree", "FilesInput!", json!(tree)),
+            ("message", "String!", json!(message)),
+        ];
+        self.write("commitToMain", arguments, &format!("{{ changed commit {} }}", fields()), "")
     }
 
     pub fn commit_to_branch(
@@ -49,9 +95,7 @@ impl Client {
         evaluation: Option<&Stored>,
         message: &str,
     ) -> Result<()> {
-        let mutation = "mutation($commit: CommitInput!, $options: WriteOptions) {
-            commitToBranch(commit: $commit, options: $options) { position } }";
         let commit = json!({"dataset": dataset, "branch": branch, "tree": tree, "evaluation": evaluation, "message": message});
-        self.tell(mutation, json!({"commit": commit}))
+        self.tell("commitToBranch", [("commit", "CommitInput!", commit)])
     }
 }

@@ -1,6 +1,7 @@
 //! The blob store, by either road.
 
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use graven_app::Session;
 use graven_blocks::{Bytes, Packs, Reader, Tree, Writer};
@@ -10,12 +11,32 @@ use crate::Client;
 use crate::client::Road;
 
 impl Client {
-    /// Stores one file in packs of its own, as a run's files must be.
+    /// Stores one file in packs of its own.
     pub fn store_file(&self, name: &str, bytes: &[u8]) -> Result<Stored> {
-        let mut writer = Writer::new(self, &[])?;
-        let tree = Tree::single(name, writer.add_bytes(bytes)?)?;
+        self.store(&[], |writer| Tree::single(name, writer.add_bytes(bytes)?))
+    }
+
+    /// Stores these files and folders under `folder`, except for the blocks that `known` packs have.
+    pub fn store_paths(&self, folder: &Path, paths: &[PathBuf], known: &[PackId]) -> Result<Stored> {
+        self.store(known, |writer| writer.add_paths(folder, paths))
+    }
+
+    /// Stores all that a folder holds, in packs of its own.
+    pub fn store_folder(&self, folder: &Path) -> Result<Stored> {
+        self.store(&[], |writer| writer.add_folder(folder))
+    }
+
+    fn store(&self, known: &[PackId], add: impl FnOnce(&mut Writer) -> Result<Tree>) -> Result<Stored> {
+        let mut writer = Writer::new(self, known)?;
+        let tree = add(&mut writer)?;
         let ([stored], _) = writer.finish([&tree])?;
         Ok(stored)
+    }
+
+    /// `folder` must be new or empty.
+    pub fn restore(&self, stored: &Stored, folder: &Path) -> Result<()> {
+        let reader = Reader::open(self, &stored.packs)?;
+        reader.restore(&reader.tree(stored.root)?, folder)
     }
 
     pub fn read_file(&self, stored: &Stored, name: &str) -> Result<Vec<u8>> {

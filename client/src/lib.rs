@@ -7,7 +7,9 @@ pub mod dataset;
 pub mod model;
 pub mod pipeline;
 pub mod run;
+pub mod space;
 pub mod study;
+pub mod trial;
 
 mod client;
 mod files;
@@ -15,5 +17,5 @@ mod http;
 mod lease;
 mod wire;
 
-pub use client::Client;
+pub use client::{Client, Search};
 pub use lease::Lease;

@@ -6,6 +6,7 @@ use graven_values::{ExecutionId, Hash, Result, WorkerId};
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::client::Argument;
 use crate::model::{self, Model};
 use crate::run::Attempt;
 use crate::{Client, wire};
@@ -37,27 +38,29 @@ impl Client {
     }
 
     pub fn start_execution(&self, plan: &PipelinePlan, worker: WorkerId) -> Result<ExecutionId> {
-        let mutation = "mutation($plan: PipelineInput!, $worker: String!, $options: WriteOptions) {
-            startExecution(plan: $plan, worker: $worker, options: $options) { key } }";
-        self.write(mutation, json!({"plan": plan, "worker": worker}), "/startExecution/key")
+        self.write(
+            "startExecution",
+            [("plan", "PipelineInput!", json!(plan)), ("worker", "String!", json!(worker))],
+            "{ key }",
+            "/key",
+        )
     }
 
     pub fn start_step(&self, id: ExecutionId, name: &str) -> Result<Attempt> {
-        let mutation = "mutation($execution: String!, $name: String!, $options: WriteOptions) {
-            startStep(execution: $execution, name: $name, options: $options) { key } }";
-        let run = self.write(mutation, json!({"execution": id, "name": name}), "/startStep/key")?;
+        let run =
+            self.write("startStep", [keyed(id), ("name", "String!", json!(name))], "{ key }", "/key")?;
         Ok(Attempt { run, attempt: 1 })
     }
 
     pub fn merge_execution(&self, id: ExecutionId) -> Result<()> {
-        let mutation = "mutation($execution: String!, $options: WriteOptions) {
-            mergeExecution(execution: $execution, options: $options) { position } }";
-        self.tell(mutation, json!({"execution": id}))
+        self.tell("mergeExecution", [keyed(id)])
     }
 
     pub fn fail_execution(&self, id: ExecutionId, reason: &str) -> Result<()> {
-        let mutation = "mutation($execution: String!, $reason: String!, $options: WriteOptions) {
-            failExecution(execution: $execution, reason: $reason, options: $options) { position } }";
-        self.tell(mutation, json!({"execution": id, "reason": reason}))
+        self.tell("failExecution", [keyed(id), ("reason", "String!", json!(reason))])
     }
+}
+
+fn keyed(id: ExecutionId) -> Argument {
+    ("execution", "String!", json!(id))
 }

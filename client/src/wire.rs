@@ -1,9 +1,10 @@
 //! Where GraphQL spells a thing differently from our types.
 
 use std::fmt::Display;
-use std::str::FromStr;
 
-use graven_values::{Code, Error};
+use graven_domain::metric::Objective;
+use graven_values::{Code, Direction, Error};
+use serde::de::IntoDeserializer;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -20,8 +21,8 @@ pub fn upper(value: impl Display) -> String {
     value.to_string().to_ascii_uppercase()
 }
 
-pub fn lower<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(from: D) -> Result<T, D::Error> {
-    String::deserialize(from)?.to_ascii_lowercase().parse().map_err(serde::de::Error::custom)
+pub fn lower<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<T, D::Error> {
+    T::deserialize(String::deserialize(from)?.to_ascii_lowercase().into_deserializer())
 }
 
 pub fn lower_some<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
@@ -35,6 +36,23 @@ pub fn key<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Op
         key: T,
     }
     Ok(Option::<Keyed<T>>::deserialize(from)?.map(|keyed| keyed.key))
+}
+
+pub fn first<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Option<T>, D::Error> {
+    Ok(Vec::deserialize(from)?.into_iter().next())
+}
+
+pub fn objectives<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Objective>, D::Error> {
+    #[derive(Deserialize)]
+    struct Spelled {
+        metric: String,
+        #[serde(deserialize_with = "lower")]
+        direction: Direction,
+    }
+    Ok(Vec::<Spelled>::deserialize(from)?
+        .into_iter()
+        .map(|Spelled { metric, direction }| Objective { metric, direction })
+        .collect())
 }
 
 /// The fields of `Files`, which read as a `Stored`.

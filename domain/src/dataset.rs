@@ -34,6 +34,12 @@ pub struct Dataset {
 }
 
 pub enum DatasetCommand {
+    /// Straight to main. Makes no version if nothing changed.
+    Commit {
+        tree: Stored,
+        packs: Vec<NewPack>,
+        message: String,
+    },
     OpenBranch {
         branch: Name,
     },
@@ -59,6 +65,10 @@ pub enum DatasetCommand {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum DatasetEvent {
+    DatasetCommitted {
+        commit: Commit,
+        added: Vec<NewPack>,
+    },
     DatasetBranched {
         branch: Name,
         base: Option<Hash>,
@@ -95,6 +105,16 @@ impl Dataset {
 
     fn decide(&self, command: DatasetCommand) -> Result<Vec<DatasetEvent>> {
         let event = match command {
+            DatasetCommand::Commit { tree, packs, message } => {
+                self.check_packs([&tree], &[], &packs)?;
+                if self.main.as_ref().is_some_and(|main| main.tree.root == tree.root) {
+                    return Ok(vec![]);
+                }
+                DatasetEvent::DatasetCommitted {
+                    commit: self.commit(MAIN, id_of(&self.main), tree, message),
+                    added: packs,
+                }
+            }
             DatasetCommand::OpenBranch { branch } => {
                 if *branch == *MAIN || self.branches.contains_key(&branch) {
                     return Err(Error::conflict(format!("the dataset has a branch \"{branch}\" already")));
@@ -155,8 +175,15 @@ impl Dataset {
         Commit { id: Hash::of(text.as_bytes()), parent, tree, message }
     }
 
+    fn keep(&mut self, commit: Option<Commit>, added: &[NewPack]) {
+        self.commits += u64::from(commit.is_some());
+        self.main = commit.or(self.main.take());
+        self.packs.extend(added.iter().map(|pack| pack.id));
+    }
+
     fn evolve(&mut self, event: DatasetEvent) {
         match event {
+            DatasetEvent::DatasetCommitted { commit, added } => self.keep(Some(commit), &added),
             DatasetEvent::DatasetBranched { branch, .. } => {
                 self.branches.insert(branch, Branch { head: self.main.clone(), ..Branch::default() });
             }
@@ -167,9 +194,7 @@ impl Dataset {
                 open.packs.extend(added.iter().map(|pack| pack.id));
             }
             DatasetEvent::DatasetMerged { branch, commit, added, .. } => {
-                self.commits += u64::from(commit.is_some());
-                self.main = commit.or(self.main.take());
-                self.packs.extend(added.iter().map(|pack| pack.id));
+                self.keep(commit, &added);
                 self.branches.remove(&branch);
             }
             DatasetEvent::DatasetDiscarded { branch, .. } => drop(self.branches.remove(&branch)),

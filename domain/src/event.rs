@@ -12,6 +12,7 @@ use crate::origin::Origin;
 use crate::pack::Pack;
 use crate::pipeline::Execution;
 use crate::run::Run;
+use crate::space::NamedSpace;
 use crate::study::Study;
 
 macro_rules! events {
@@ -43,6 +44,7 @@ events!(
     Token: Name,
     Pack: PackId,
     Run: RunId,
+    NamedSpace: Name,
     Study: Name,
     Dataset: Name,
     Model: Name,

@@ -4,6 +4,7 @@
 pub mod access;
 pub mod dataset;
 pub mod declaration;
+pub mod filter;
 pub mod gate;
 pub mod job;
 pub mod metric;
@@ -14,6 +15,7 @@ pub mod pipeline;
 pub mod prune;
 pub mod reference;
 pub mod run;
+pub mod space;
 pub mod study;
 
 mod codec;

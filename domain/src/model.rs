@@ -1,9 +1,16 @@
 //! A registered model: numbered versions under one name, each with the story of how it was made.
 
-use graven_values::{ExecutionId, Hash, Name, Result, RunId, Stored};
+use std::collections::{BTreeMap, BTreeSet};
+
+use graven_values::{Error, ExecutionId, Hash, Name, Params, Result, RunId, Stored};
 use serde::{Deserialize, Serialize};
 
 use crate::metric::Metrics;
+use crate::reference::{ModelRef, Which};
+use crate::run::Setup;
+
+/// The alias that a bare name stands for, where a model has it.
+pub const PRODUCTION: &str = "production";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelVersion {
@@ -20,6 +27,31 @@ pub struct ModelVersion {
     pub evaluation_data: Option<Stored>,
     pub metrics: Metrics,
     pub table: Option<TableFacts>,
+    /// Its trial's parameters, and whatever users add.
+    pub metadata: Params,
+    pub tags: BTreeSet<Name>,
+    pub setup: Setup,
+}
+
+impl ModelVersion {
+    /// A model of which nothing is known yet but its files.
+    pub fn of(files: Stored) -> Self {
+        Self {
+            files,
+            run: None,
+            study: None,
+            execution: None,
+            derived_from: None,
+            trained_on: None,
+            merged_as: None,
+            evaluation_data: None,
+            metrics: Metrics::new(),
+            table: None,
+            metadata: Params::new(),
+            tags: BTreeSet::new(),
+            setup: Setup::default(),
+        }
+    }
 }
 
 /// A commit, and where its files are kept.
@@ -57,16 +89,66 @@ impl TableFacts {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Model {
-    newest: Option<u32>,
+    registered: u32,
+    kept: BTreeMap<u32, Kept>,
+    aliases: BTreeMap<Name, u32>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Kept {
+    run: Option<RunId>,
+    /// It has or had an alias, so someone may want to go back to it.
+    pinned: bool,
 }
 
 pub enum ModelCommand {
-    Register { model: Box<ModelVersion> },
+    Register {
+        model: Box<ModelVersion>,
+    },
+    /// For a version that fell out of its study's top N. Does nothing if it is pinned.
+    Drop {
+        version: u32,
+    },
+    /// With no version, removes the alias.
+    Alias {
+        alias: Name,
+        version: Option<u32>,
+        reason: Option<String>,
+    },
+    Describe {
+        version: u32,
+        change: Description,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Description {
+    pub add_tags: BTreeSet<Name>,
+    pub remove_tags: BTreeSet<Name>,
+    pub metadata: Params,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum ModelEvent {
-    ModelRegistered { version: u32, model: Box<ModelVersion> },
+    ModelRegistered {
+        version: u32,
+        model: Box<ModelVersion>,
+    },
+    /// `run` owns the files.
+    ModelDropped {
+        version: u32,
+        run: Option<RunId>,
+    },
+    AliasMoved {
+        alias: Name,
+        from: Option<u32>,
+        to: Option<u32>,
+        reason: Option<String>,
+    },
+    ModelDescribed {
+        version: u32,
+        change: Description,
+    },
 }
 
 crate::aggregate!(Model, stream: "model" / Name, command: ModelCommand, event: ModelEvent);
@@ -74,18 +156,77 @@ crate::aggregate!(Model, stream: "model" / Name, command: ModelCommand, event: M
 impl Model {
     /// The version that the bare name stands for.
     pub fn in_use(&self) -> Option<u32> {
-        self.newest
+        let production =
+            self.aliases.iter().find(|(alias, _)| ***alias == *PRODUCTION).map(|(_, version)| version);
+        production.or(self.kept.keys().next_back()).copied()
     }
 
     pub fn next_version(&self) -> u32 {
-        self.newest.unwrap_or(0) + 1
+        self.registered + 1
     }
 
-    fn decide(&self, ModelCommand::Register { model }: ModelCommand) -> Result<Vec<ModelEvent>> {
-        Ok(vec![ModelEvent::ModelRegistered { version: self.next_version(), model }])
+    /// The kept version that a reference to this model stands for.
+    pub fn resolve(&self, wanted: &ModelRef) -> Result<u32> {
+        let (name, missing) = (&wanted.name, Error::not_found(format!("there is no model {wanted}")));
+        let listed = format!("`graven model list {name}` shows its versions");
+        match &wanted.which {
+            Which::InUse => self.in_use().ok_or_else(|| missing.hint("`graven model list` shows the models")),
+            Which::Alias(alias) => self
+                .aliases
+                .get(alias)
+                .copied()
+                .ok_or_else(|| missing.hint(listed).suggest(alias, self.aliases.keys())),
+            Which::Version(version) if self.kept.contains_key(version) => Ok(*version),
+            Which::Version(version) if (1..=self.registered).contains(version) => Err(Error::not_found(
+                format!("{wanted} fell out of its study's top N, so its files are gone"),
+            )
+            .hint(listed)),
+            Which::Version(_) => Err(missing.hint(format!("the newest is {name}@{}", self.registered))),
+        }
     }
 
-    fn evolve(&mut self, ModelEvent::ModelRegistered { version, .. }: ModelEvent) {
-        self.newest = Some(version);
+    fn decide(&self, command: ModelCommand) -> Result<Vec<ModelEvent>> {
+        let event = match command {
+            ModelCommand::Register { model } => {
+                Some(ModelEvent::ModelRegistered { version: self.next_version(), model })
+            }
+            ModelCommand::Drop { version } => self
+                .kept
+                .get(&version)
+                .filter(|kept| !kept.pinned)
+                .map(|kept| ModelEvent::ModelDropped { version, run: kept.run }),
+            ModelCommand::Alias { alias, .. } if alias.parse::<u32>().is_ok() => {
+                return Err(Error::invalid(format!("the alias \"{alias}\" would read as a version"))
+                    .hint("use a word"));
+            }
+            ModelCommand::Alias { alias, version: None, .. } if !self.aliases.contains_key(&alias) => {
+                return Err(Error::not_found(format!("the model has no alias \"{alias}\""))
+                    .suggest(&alias, self.aliases.keys()));
+            }
+            ModelCommand::Alias { alias, version: to, reason } => {
+                let from = self.aliases.get(&alias).copied();
+                (from != to).then_some(ModelEvent::AliasMoved { alias, from, to, reason })
+            }
+            ModelCommand::Describe { version, change } => {
+                Some(ModelEvent::ModelDescribed { version, change })
+            }
+        };
+        Ok(event.into_iter().collect())
+    }
+
+    fn evolve(&mut self, event: ModelEvent) {
+        match event {
+            ModelEvent::ModelRegistered { version, model } => {
+                self.registered = version;
+                self.kept.insert(version, Kept { run: model.run, pinned: false });
+            }
+            ModelEvent::ModelDropped { version, .. } => drop(self.kept.remove(&version)),
+            ModelEvent::AliasMoved { alias, to: None, .. } => drop(self.aliases.remove(&alias)),
+            ModelEvent::AliasMoved { alias, to: Some(version), .. } => {
+                self.kept.entry(version).and_modify(|kept| kept.pinned = true);
+                self.aliases.insert(alias, version);
+            }
+            ModelEvent::ModelDescribed { .. } => {}
+        }
     }
 }

@@ -6,9 +6,24 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Owner {
-    Branch { dataset: Name, branch: Name },
-    Repository { dataset: Name },
-    Run { run: RunId },
+    Branch {
+        dataset: Name,
+        branch: Name,
+    },
+    Repository {
+        dataset: Name,
+    },
+    Run {
+        run: RunId,
+    },
+    /// The source code of its trials.
+    Study {
+        study: Name,
+    },
+    /// The files of a model that was made elsewhere.
+    Model {
+        model: Name,
+    },
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

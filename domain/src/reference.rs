@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use graven_values::{Error, Name, Result};
 
-/// `NAME`, `NAME@3` or `NAME@alias`.
+/// `NAME`, `NAME@3` or `NAME@alias`. A space is named in the same way, though it has no aliases.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ModelRef {
     pub name: Name,
@@ -34,6 +34,12 @@ fn split(text: &str) -> Result<(Name, Option<Name>)> {
     match text.split_once('@') {
         None => Ok((text.parse()?, None)),
         Some((name, at)) => Ok((name.parse()?, Some(at.parse()?))),
+    }
+}
+
+impl ModelRef {
+    pub fn version(name: Name, version: u32) -> Self {
+        Self { name, which: Which::Version(version) }
     }
 }
 

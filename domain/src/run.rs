@@ -4,6 +4,7 @@
 use graven_values::{Code, Error, ExecutionId, Name, PackId, Params, Result, RunId, Stored, WorkerId};
 use serde::{Deserialize, Serialize};
 
+use crate::job::{ProcessReport, Source};
 use crate::metric::{Metrics, Segment};
 
 const MAX_METRIC_KEYS: usize = 10_000;
@@ -74,12 +75,24 @@ impl Outcome {
     }
 }
 
+/// What an attempt begins with.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
+    /// The model that it goes on from, as NAME@VERSION.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warm_start: Option<String>,
+}
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Run(Option<Started>);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Started {
     pub subject: Subject,
+    pub params: Params,
+    pub setup: Setup,
     pub status: RunStatus,
     pub attempt: u32,
     /// Of the present attempt.
@@ -92,6 +105,7 @@ pub enum RunCommand {
         subject: Subject,
         params: Params,
         worker: WorkerId,
+        setup: Setup,
     },
     Report {
         attempt: u32,
@@ -101,13 +115,16 @@ pub enum RunCommand {
         attempt: u32,
         outcome: Outcome,
         files: Option<Stored>,
+        process: Option<ProcessReport>,
     },
     /// Does nothing if that attempt has ended meanwhile.
     Expire {
         attempt: u32,
+        reason: String,
     },
     Retry {
         worker: WorkerId,
+        setup: Setup,
     },
     /// Ends the run from outside, whether it runs or waits. Does nothing if it has ended.
     End {
@@ -122,6 +139,7 @@ pub enum RunEvent {
         subject: Subject,
         params: Params,
         worker: WorkerId,
+        setup: Setup,
     },
     MetricReported {
         attempt: u32,
@@ -129,16 +147,19 @@ pub enum RunEvent {
     },
     AttemptLost {
         attempt: u32,
+        reason: String,
     },
     RunRetried {
         attempt: u32,
         worker: WorkerId,
+        setup: Setup,
     },
     /// `files` is the model that the run left, in packs that the run owns.
     RunFinished {
         attempt: u32,
         outcome: Outcome,
         files: Option<Stored>,
+        process: Option<ProcessReport>,
     },
     RunFilesDropped {
         packs: Vec<PackId>,
@@ -154,8 +175,8 @@ impl Run {
 
     fn decide(&self, command: RunCommand) -> Result<Vec<RunEvent>> {
         match (&self.0, command) {
-            (None, RunCommand::Start { subject, params, worker }) => {
-                Ok(vec![RunEvent::RunStarted { subject, params, worker }])
+            (None, RunCommand::Start { subject, params, worker, setup }) => {
+                Ok(vec![RunEvent::RunStarted { subject, params, worker, setup }])
             }
             (_, command) => Ok(self.started()?.decide(command)?.into_iter().collect()),
         }
@@ -163,9 +184,17 @@ impl Run {
 
     fn evolve(&mut self, event: RunEvent) {
         match (&mut self.0, event) {
-            (state, RunEvent::RunStarted { subject, .. }) => {
+            (state, RunEvent::RunStarted { subject, params, setup, .. }) => {
                 let status = RunStatus::Running;
-                *state = Some(Started { subject, status, attempt: 1, metrics: Metrics::new(), files: None });
+                *state = Some(Started {
+                    subject,
+                    params,
+                    setup,
+                    status,
+                    attempt: 1,
+                    metrics: Metrics::new(),
+                    files: None,
+                });
             }
             (None, _) => {}
             (Some(run), RunEvent::MetricReported { segments, .. }) => {
@@ -173,8 +202,8 @@ impl Run {
                 run.metrics.extend(lasts);
             }
             (Some(run), RunEvent::AttemptLost { .. }) => run.status = RunStatus::Waiting,
-            (Some(run), RunEvent::RunRetried { attempt, .. }) => {
-                (run.status, run.attempt) = (RunStatus::Running, attempt);
+            (Some(run), RunEvent::RunRetried { attempt, setup, .. }) => {
+                (run.status, run.attempt, run.setup) = (RunStatus::Running, attempt, setup);
                 run.metrics.clear();
             }
             (Some(run), RunEvent::RunFinished { outcome, files, .. }) => {
@@ -194,19 +223,22 @@ impl Started {
                 self.check_segments(&segments)?;
                 (!segments.is_empty()).then_some(RunEvent::MetricReported { attempt, segments })
             }
-            RunCommand::Finish { attempt, outcome, files } => {
+            RunCommand::Finish { attempt, outcome, files, process } => {
                 self.fence(attempt)?;
-                Some(RunEvent::RunFinished { attempt, outcome, files })
+                Some(RunEvent::RunFinished { attempt, outcome, files, process })
             }
-            RunCommand::Expire { attempt } => {
-                self.fence(attempt).ok().map(|()| RunEvent::AttemptLost { attempt })
+            RunCommand::Expire { attempt, reason } => {
+                self.fence(attempt).ok().map(|()| RunEvent::AttemptLost { attempt, reason })
             }
-            RunCommand::Retry { worker } if self.status == RunStatus::Waiting => {
-                Some(RunEvent::RunRetried { attempt: self.attempt + 1, worker })
+            RunCommand::Retry { worker, setup } if self.status == RunStatus::Waiting => {
+                Some(RunEvent::RunRetried { attempt: self.attempt + 1, worker, setup })
             }
             RunCommand::Retry { .. } => return Err(Error::conflict("the run is not waiting for a worker")),
-            RunCommand::End { outcome } => matches!(self.status, RunStatus::Running | RunStatus::Waiting)
-                .then_some(RunEvent::RunFinished { attempt: self.attempt, outcome, files: None }),
+            RunCommand::End { outcome } => {
+                matches!(self.status, RunStatus::Running | RunStatus::Waiting).then_some(
+                    RunEvent::RunFinished { attempt: self.attempt, outcome, files: None, process: None },
+                )
+            }
             RunCommand::DropFiles => {
                 self.files.as_ref().map(|files| RunEvent::RunFilesDropped { packs: files.packs.clone() })
             }

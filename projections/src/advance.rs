@@ -5,7 +5,7 @@ use graven_store::Log;
 use rusqlite::{Transaction, TransactionBehavior};
 
 use crate::db::{Db, Fault, Result, int, made, number_at};
-use crate::{access, audit, dataset, leaderboard, metric, model, pack, pipeline, run, study};
+use crate::{access, audit, dataset, leaderboard, metric, model, pack, pipeline, prune, run, space, study};
 
 /// Part of the file's name. Raise it whenever a schema or a projection changes.
 pub(crate) const VERSION: u32 = 1;
@@ -29,7 +29,9 @@ impl Db {
             model::SCHEMA,
             pack::SCHEMA,
             pipeline::SCHEMA,
+            prune::SCHEMA,
             run::SCHEMA,
+            space::SCHEMA,
             study::SCHEMA,
         ];
         Ok(self
@@ -87,6 +89,7 @@ impl Db {
             Event::Token(name, event) => access::project(self, record, name, event),
             Event::Pack(id, event) => pack::project(self, record, id, event),
             Event::Run(id, event) => run::project(self, record, id, event),
+            Event::NamedSpace(name, event) => space::project(self, record, name, event),
             Event::Study(name, event) => study::project(self, record, name, event),
             Event::Dataset(name, event) => dataset::project(self, record, name, event),
             Event::Model(name, event) => model::project(self, record, name, event),

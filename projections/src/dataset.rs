@@ -72,10 +72,13 @@ pub(crate) fn project(db: &Db, record: &Record, dataset: Name, event: DatasetEve
         let row = (position, &*dataset, commit.commit.id.to_string(), &*commit.branch, json(&commit)?);
         db.write("INSERT INTO commits VALUES (?, ?, ?, ?, ?)", row)
     };
+    let doc = json(&DatasetView { name: dataset.clone(), created: record.time })?;
+    db.write("INSERT OR IGNORE INTO datasets VALUES (?, ?, ?)", (position, &*dataset, doc))?;
     match event {
+        DatasetEvent::DatasetCommitted { commit, added } => {
+            insert(view(Name::from_lossy(MAIN), commit, &added))
+        }
         DatasetEvent::DatasetBranched { branch: name, base } => {
-            let doc = json(&DatasetView { name: dataset.clone(), created: record.time })?;
-            db.write("INSERT OR IGNORE INTO datasets VALUES (?, ?, ?)", (position, &*dataset, doc))?;
             let status = BranchStatus::Open;
             let branch =
                 BranchView { dataset: dataset.clone(), name, status, base, head: base, reason: None };

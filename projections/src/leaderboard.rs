@@ -1,9 +1,10 @@
 //! Completed trials, ranked by each of their metrics. A top-N query reads N rows, whatever the
 //! study's size.
 
-use graven_values::{Direction, Name};
+use graven_domain::study::Standing;
+use graven_values::{Direction, Name, RunId};
 
-use crate::db::{Db, Result, int};
+use crate::db::{Db, Result, int, json};
 use crate::run::RunView;
 
 pub(crate) const SCHEMA: &str = "
@@ -11,7 +12,9 @@ pub(crate) const SCHEMA: &str = "
         study TEXT, metric TEXT, value REAL, number INTEGER, run TEXT NOT NULL,
         PRIMARY KEY (study, metric, value, number)
     ) WITHOUT ROWID;
-    CREATE INDEX leaderboard_descending ON leaderboard (study, metric, value DESC, number, run);";
+    CREATE INDEX leaderboard_descending ON leaderboard (study, metric, value DESC, number, run);
+    CREATE TABLE fronts (study TEXT, number INTEGER, run TEXT NOT NULL, doc TEXT NOT NULL, PRIMARY KEY (study, number))
+        WITHOUT ROWID;";
 
 /// NaN and infinite values never rank.
 pub(crate) fn enter(db: &Db, study: &Name, number: u64, run: &RunView) -> Result<()> {
@@ -24,7 +27,30 @@ pub(crate) fn enter(db: &Db, study: &Name, number: u64, run: &RunView) -> Result
     })
 }
 
+/// Keeps the Pareto front, which with one objective is the best trial.
+pub(crate) fn enter_front(db: &Db, study: &Name, run: RunId, new: &Standing) -> Result<()> {
+    let beats = if new.losses.len() > 1 { Standing::dominates } else { Standing::beats };
+    let front: Vec<Standing> = db.docs("SELECT doc FROM fronts WHERE study = ?", [&**study])?;
+    if front.iter().any(|other| beats(other, new)) {
+        return Ok(());
+    }
+    for beaten in front.iter().filter(|other| beats(new, other)) {
+        db.write("DELETE FROM fronts WHERE study = ? AND number = ?", (&**study, int(beaten.number)))?;
+    }
+    db.write(
+        "INSERT INTO fronts VALUES (?, ?, ?, ?)",
+        (&**study, int(new.number), run.to_string(), json(new)?),
+    )
+}
+
 impl Db {
+    /// The trials that no other beats in every objective, best first by the first.
+    pub fn front(&self, study: &Name) -> Result<Vec<RunView>> {
+        let sql = "SELECT runs.doc FROM fronts CROSS JOIN runs ON runs.id = fronts.run
+                   WHERE fronts.study = ? ORDER BY fronts.doc ->> '$.losses[0]', number";
+        self.docs(sql, [&**study])
+    }
+
     /// Best first. Of equal values, the earlier trial leads.
     pub fn top(&self, study: &Name, metric: &str, direction: Direction, n: usize) -> Result<Vec<RunView>> {
         let order = if direction == Direction::Minimize { "ASC" } else { "DESC" };

@@ -9,16 +9,20 @@ pub mod metric;
 pub mod model;
 pub mod pack;
 pub mod pipeline;
+pub mod prune;
 pub mod run;
+pub mod space;
 pub mod study;
 
 mod advance;
 mod db;
 mod page;
 mod replay;
+mod search;
 mod views;
 
 pub use db::{Db, Fault};
 pub use page::{Page, Slice};
 pub use replay::{Difference, Replay};
+pub use search::Search;
 pub use views::Views;

@@ -11,7 +11,7 @@ use crate::db::{Db, Result, doc_at, int, number_at};
 pub struct Slice {
     pub after: Option<Position>,
     pub first: usize,
-    pub newest_first: bool,
+    pub reverse: bool,
     /// Counting takes a scan, so it is done only when asked for.
     pub count: bool,
 }
@@ -29,29 +29,39 @@ impl<T> Page<T> {
     }
 }
 
-/// The rows of one table that meet all of some conditions.
+/// The rows of one table that meet all of some conditions. Users' text is only ever bound.
 pub(crate) struct Selection {
     table: &'static str,
     conditions: Vec<String>,
     values: Vec<Value>,
+    /// What the rows are sorted by before their position.
+    key: Option<String>,
 }
 
 impl Selection {
     pub fn of(table: &'static str) -> Self {
-        Self { table, conditions: vec!["true".to_owned()], values: vec![] }
+        Self { table, conditions: vec!["true".to_owned()], values: vec![], key: None }
     }
 
-    pub fn equal(self, column: &str, value: Option<impl ToString>) -> Self {
-        match value {
-            Some(value) => self.and(format!("{column} = ?"), [value.to_string().into()]),
-            None => self,
+    /// The placeholder that stands for the value.
+    pub fn bind(&mut self, value: impl Into<Value>) -> String {
+        self.values.push(value.into());
+        format!("?{}", self.values.len())
+    }
+
+    pub fn require(&mut self, condition: String) {
+        self.conditions.push(condition);
+    }
+
+    pub fn sort_by(&mut self, key: String) {
+        self.key = Some(key);
+    }
+
+    pub fn equal(mut self, column: &str, value: Option<impl ToString>) -> Self {
+        if let Some(value) = value {
+            let value = self.bind(value.to_string());
+            self.require(format!("{column} = {value}"));
         }
-    }
-
-    /// `condition` is our own SQL, with a `?` for each value.
-    pub fn and(mut self, condition: impl Into<String>, values: impl IntoIterator<Item = Value>) -> Self {
-        self.conditions.push(condition.into());
-        self.values.extend(values);
         self
     }
 
@@ -60,29 +70,40 @@ impl Selection {
     }
 
     pub fn page<T>(
-        self,
+        mut self,
         db: &Db,
         slice: Slice,
         column: &str,
         read: impl Fn(&rusqlite::Row) -> Result<T>,
     ) -> Result<Page<T>> {
-        let from = format!("FROM {} WHERE {}", self.table, self.conditions.join(" AND "));
-        let count = || {
-            db.rows(&format!("SELECT count(*) {from}"), params_from_iter(&self.values), |row| {
-                number_at(row, 0)
-            })
-        };
-        let total = slice.count.then(count).transpose()?.and_then(|counts| counts.first().copied());
-        let (past, order, start) = if slice.newest_first { ("<", "DESC", u64::MAX) } else { (">", "ASC", 0) };
+        let table = self.table;
+        let count = format!("SELECT count(*) FROM {table} WHERE {}", self.conditions.join(" AND "));
+        let total = slice.count.then(|| self.rows(db, &count, |row| number_at(row, 0))).transpose()?;
+        let (past, way) = if slice.reverse { ("<", "DESC") } else { (">", "ASC") };
+        let keys: Vec<_> = self.key.iter().cloned().chain(["position".to_owned()]).collect();
+        if let Some(after) = slice.after {
+            let (after, keys) = (self.bind(int(after.0)), keys.join(", "));
+            let bound = if self.key.is_some() {
+                format!("SELECT {keys} FROM {table} WHERE position = {after}")
+            } else {
+                after
+            };
+            self.require(format!("({keys}) {past} ({bound})"));
+        }
+        let order = keys.iter().map(|key| format!("{key} {way}")).collect::<Vec<_>>().join(", ");
+        let (limit, conditions) = (self.bind(int(slice.first as u64 + 1)), self.conditions.join(" AND "));
         let sql = format!(
-            "SELECT position, {column} {from} AND position {past} ? ORDER BY position {order} LIMIT ?"
+            "SELECT position, {column} FROM {table} WHERE {conditions} ORDER BY {order} LIMIT {limit}"
         );
-        let bounds =
-            [slice.after.map_or(start, |after| after.0), slice.first as u64 + 1].map(|n| Value::from(int(n)));
-        let values = params_from_iter(self.values.iter().chain(&bounds));
-        let mut items = db.rows(&sql, values, |row| Ok((Position(number_at(row, 0)?), read(row)?)))?;
+        let mut items = self.rows(db, &sql, |row| Ok((Position(number_at(row, 0)?), read(row)?)))?;
         let more = items.len() > slice.first;
         items.truncate(slice.first);
-        Ok(Page { items, more, total })
+        Ok(Page { items, more, total: total.and_then(|mut counts| counts.pop()) })
+    }
+
+    /// A statement takes the values up to the highest placeholder in it.
+    fn rows<T>(&self, db: &Db, sql: &str, read: impl Fn(&rusqlite::Row) -> Result<T>) -> Result<Vec<T>> {
+        let used = db.0.prepare_cached(sql)?.parameter_count();
+        db.rows(sql, params_from_iter(&self.values[..used]), read)
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use graven_domain::Record;
-use graven_domain::run::{RunEvent, RunStatus, Subject};
+use graven_domain::job::ProcessReport;
+use graven_domain::metric::Metrics;
+use graven_domain::run::{RunEvent, RunStatus, Setup, Subject};
 use graven_values::{ExecutionId, Name, Params, RunId, Stored, WorkerId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -11,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use crate::db::{Db, Result, int, json, made};
 use crate::metric::Summary;
 use crate::page::{Page, Selection, Slice};
-use crate::{leaderboard, metric};
+use crate::search::{Fields, Search};
+use crate::{leaderboard, metric, prune, study};
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE runs (
@@ -21,6 +24,8 @@ pub(crate) const SCHEMA: &str = "
     CREATE INDEX runs_by_study ON runs (study) WHERE study IS NOT NULL;
     CREATE INDEX runs_by_execution ON runs (execution) WHERE execution IS NOT NULL;
     CREATE INDEX runs_by_status ON runs (status);";
+
+const FIELDS: Fields = Fields { params: "$.params", metrics: "$.metrics", last: "value ->> 'last'" };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunView {
@@ -36,6 +41,14 @@ pub struct RunView {
     pub ended: Option<Timestamp>,
     pub metrics: BTreeMap<String, Summary>,
     pub files: Option<Stored>,
+    pub setup: Setup,
+    pub process: Option<ProcessReport>,
+}
+
+impl RunView {
+    pub fn last_values(&self) -> Metrics {
+        self.metrics.iter().map(|(key, summary)| (key.clone(), summary.last)).collect()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -43,35 +56,39 @@ pub struct RunFilter {
     pub study: Option<Name>,
     pub execution: Option<ExecutionId>,
     pub status: Option<RunStatus>,
+    /// Trials of any study that has used a version of this space.
+    pub space: Option<Name>,
+    pub search: Search,
 }
 
 pub(crate) fn project(db: &Db, record: &Record, id: RunId, event: RunEvent) -> Result<()> {
-    if let RunEvent::RunStarted { subject, params, worker } = event {
-        return insert(db, record, id, subject, params, worker);
+    if let RunEvent::RunStarted { subject, params, worker, setup } = event {
+        let run = RunView {
+            id,
+            subject,
+            params,
+            status: RunStatus::Running,
+            reason: None,
+            attempt: 1,
+            worker,
+            started: record.time,
+            ended: None,
+            metrics: BTreeMap::new(),
+            files: None,
+            setup,
+            process: None,
+        };
+        return insert(db, record, &run);
     }
-    let mut run = made(db.run(id)?)?;
-    match event {
-        RunEvent::RunStarted { .. } => {}
-        RunEvent::MetricReported { segments, .. } => {
-            metric::keep(db, record, id, &segments)?;
-            segments
-                .iter()
-                .for_each(|segment| run.metrics.entry(segment.key.clone()).or_default().add(segment));
+    let before = made(db.run(id)?)?;
+    let status = before.status;
+    let run = evolve(db, record, before, event)?;
+    if let (Subject::Trial { study, number, .. }, true) = (&run.subject, run.status != status) {
+        study::count(db, study, status, -1)?;
+        study::count(db, study, run.status, 1)?;
+        if run.status == RunStatus::Completed {
+            leaderboard::enter(db, study, *number, &run)?;
         }
-        RunEvent::AttemptLost { .. } => run.status = RunStatus::Waiting,
-        RunEvent::RunRetried { attempt, worker } => {
-            metric::forget(db, id)?;
-            let (status, started, metrics) = (RunStatus::Running, record.time, BTreeMap::new());
-            run = RunView { status, attempt, worker, started, metrics, ..run };
-        }
-        RunEvent::RunFinished { outcome, files, .. } => {
-            let (status, reason) = (outcome.status(), outcome.reason().map(str::to_owned));
-            run = RunView { status, reason, ended: Some(record.time), files, ..run };
-            if let (Subject::Trial { study, number, .. }, RunStatus::Completed) = (&run.subject, status) {
-                leaderboard::enter(db, study, *number, &run)?;
-            }
-        }
-        RunEvent::RunFilesDropped { .. } => run.files = None,
     }
     db.write(
         "UPDATE runs SET status = ?, doc = ? WHERE id = ?",
@@ -79,34 +96,54 @@ pub(crate) fn project(db: &Db, record: &Record, id: RunId, event: RunEvent) -> R
     )
 }
 
-fn insert(
-    db: &Db,
-    record: &Record,
-    id: RunId,
-    subject: Subject,
-    params: Params,
-    worker: WorkerId,
-) -> Result<()> {
-    let (study, execution) = match &subject {
-        Subject::Trial { study, .. } => (Some(study.to_string()), None),
+fn insert(db: &Db, record: &Record, run: &RunView) -> Result<()> {
+    let (study, execution) = match &run.subject {
+        Subject::Trial { study, .. } => {
+            study::count(db, study, run.status, 1).map(|()| (Some(&**study), None))?
+        }
         Subject::Step { execution, .. } => (None, Some(execution.to_string())),
     };
-    let run = RunView {
-        id,
-        subject,
-        params,
-        status: RunStatus::Running,
-        reason: None,
-        attempt: 1,
-        worker,
-        started: record.time,
-        ended: None,
-        metrics: BTreeMap::new(),
-        files: None,
-    };
     let row =
-        (int(record.position.0), id.to_string(), study, execution, <&str>::from(run.status), json(&run)?);
+        (int(record.position.0), run.id.to_string(), study, execution, <&str>::from(run.status), json(run)?);
     db.write("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?)", row)
+}
+
+fn evolve(db: &Db, record: &Record, mut run: RunView, event: RunEvent) -> Result<RunView> {
+    Ok(match event {
+        RunEvent::RunStarted { .. } => run,
+        RunEvent::MetricReported { segments, .. } => {
+            metric::keep(db, record, run.id, &segments)?;
+            if let Subject::Trial { study, .. } = &run.subject {
+                prune::note(db, record, study, run.id, &segments)?;
+            }
+            segments
+                .iter()
+                .for_each(|segment| run.metrics.entry(segment.key.clone()).or_default().add(segment));
+            run
+        }
+        RunEvent::AttemptLost { reason, .. } => {
+            RunView { status: RunStatus::Waiting, reason: Some(reason), ..run }
+        }
+        RunEvent::RunRetried { attempt, worker, setup } => {
+            metric::forget(db, run.id)?;
+            prune::forget(db, run.id)?;
+            RunView {
+                status: RunStatus::Running,
+                reason: None,
+                attempt,
+                worker,
+                setup,
+                started: record.time,
+                metrics: BTreeMap::new(),
+                ..run
+            }
+        }
+        RunEvent::RunFinished { outcome, files, process, .. } => {
+            let (status, reason) = (outcome.status(), outcome.reason().map(str::to_owned));
+            RunView { status, reason, ended: Some(record.time), files, process, ..run }
+        }
+        RunEvent::RunFilesDropped { .. } => RunView { files: None, ..run },
+    })
 }
 
 impl Db {
@@ -116,7 +153,19 @@ impl Db {
 
     pub fn runs(&self, filter: &RunFilter, slice: Slice) -> Result<Page<RunView>> {
         let selection = Selection::of("runs").equal("study", filter.study.as_ref());
-        selection.equal("execution", filter.execution).equal("status", filter.status).docs(self, slice)
+        let mut selection = selection.equal("execution", filter.execution).equal("status", filter.status);
+        if let Some(space) = &filter.space {
+            let space = selection.bind(space.to_string());
+            selection.require(format!("study IN (SELECT study FROM study_spaces WHERE space = {space})"));
+        }
+        filter.search.apply(selection, &FIELDS, slice).docs(self, slice)
+    }
+
+    /// At most `most` of a study's completed trials, drawn evenly by their random ids.
+    pub fn some_completed(&self, study: &Name, most: usize) -> Result<Vec<RunView>> {
+        let sql = "SELECT doc FROM runs WHERE id IN (
+            SELECT id FROM runs WHERE study = ? AND status = ? ORDER BY id LIMIT ?) ORDER BY position";
+        self.docs(sql, (&**study, <&str>::from(RunStatus::Completed), int(most as u64)))
     }
 
     pub fn running_runs(&self) -> Result<Vec<RunView>> {

@@ -1,17 +1,20 @@
-//! Studies, and how many of their trials are in each state.
+//! Studies, their queues, and how many of their trials are in each state.
 
 use graven_domain::Record;
 use graven_domain::run::RunStatus;
-use graven_domain::study::{StudyEvent, StudyPlan};
-use graven_values::Name;
+use graven_domain::study::{Queued, Standing, StudyEvent, StudyPlan, Tuning};
+use graven_values::{Name, Space};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::db::{Db, Result, int, json, made, number_at};
+use crate::leaderboard;
 use crate::page::{Page, Selection, Slice};
 
 pub(crate) const SCHEMA: &str = "
-    CREATE TABLE studies (position INTEGER PRIMARY KEY, name TEXT UNIQUE, doc TEXT NOT NULL);
+    CREATE TABLE studies (position INTEGER PRIMARY KEY, name TEXT UNIQUE, version INTEGER, doc TEXT NOT NULL);
+    CREATE TABLE study_spaces (space TEXT, study TEXT, PRIMARY KEY (space, study)) WITHOUT ROWID;
+    CREATE TABLE queue (position INTEGER PRIMARY KEY, study TEXT, run TEXT UNIQUE, doc TEXT NOT NULL);
     CREATE TABLE trial_counts (study TEXT, status TEXT, count INTEGER NOT NULL, PRIMARY KEY (study, status))
         WITHOUT ROWID;";
 
@@ -19,31 +22,70 @@ pub(crate) const SCHEMA: &str = "
 pub struct StudyView {
     pub name: Name,
     pub plan: StudyPlan,
+    pub tuning: Tuning,
+    /// As its file last gave it, and so as its commands expect it.
+    pub declared_space: Space,
     pub created: Timestamp,
     /// Why it ended, once it has.
     pub finished: Option<String>,
 }
 
 pub(crate) fn project(db: &Db, record: &Record, name: Name, event: StudyEvent) -> Result<()> {
+    let position = int(record.position.0);
+    let save = |study: StudyView| {
+        db.write("INSERT OR IGNORE INTO study_spaces VALUES (?, ?)", (&*study.tuning.space.name, &*name))?;
+        let sql = "INSERT INTO studies VALUES (?1, ?2, 1, ?3) ON CONFLICT (name) DO UPDATE SET doc = ?3";
+        db.write(sql, (position, &*name, json(&study)?))
+    };
+    let study = || made(db.study(&name)?);
     match event {
-        StudyEvent::StudyCreated { plan } => {
-            let study = StudyView { name, plan, created: record.time, finished: None };
-            let row = (int(record.position.0), &*study.name, json(&study)?);
-            db.write("INSERT INTO studies VALUES (?, ?, ?)", row)
+        StudyEvent::StudyCreated { plan, tuning } => {
+            let declared_space = tuning.space.space.clone();
+            save(StudyView {
+                name: name.clone(),
+                plan: *plan,
+                tuning: *tuning,
+                declared_space,
+                created: record.time,
+                finished: None,
+            })
         }
-        StudyEvent::TrialSampled { .. } => count(db, &name, RunStatus::Running, 1),
-        StudyEvent::TrialFinished { status, .. } => {
-            count(db, &name, RunStatus::Running, -1)?;
-            count(db, &name, status, 1)
+        StudyEvent::StudyEdited { tuning, declared, .. } => {
+            let old = study()?;
+            save(StudyView {
+                tuning: *tuning,
+                declared_space: declared.map_or(old.declared_space, |declared| declared.space),
+                ..old
+            })
         }
-        StudyEvent::StudyFinished { reason } => {
-            let study = StudyView { finished: Some(reason), ..made(db.study(&name)?)? };
-            db.write("UPDATE studies SET doc = ? WHERE name = ?", (json(&study)?, &*name))
+        StudyEvent::StudyFinished { reason } => save(StudyView { finished: Some(reason), ..study()? }),
+        StudyEvent::StudyResumed {} => save(StudyView { finished: None, ..study()? }),
+        StudyEvent::TrialQueued { trial } => db.write(
+            "INSERT INTO queue VALUES (?, ?, ?, ?)",
+            (position, &*name, trial.run.to_string(), json(&trial)?),
+        ),
+        StudyEvent::TrialSampled { run, .. } => {
+            db.write("DELETE FROM queue WHERE run = ?", [run.to_string()])
         }
+        StudyEvent::TrialFinished { number, run, status, values, .. } => {
+            db.write("UPDATE studies SET version = ? WHERE name = ?", (int(record.version), &*name))?;
+            if status != RunStatus::Completed {
+                return Ok(());
+            }
+            leaderboard::enter_front(
+                db,
+                &name,
+                run,
+                &Standing { number, losses: study()?.plan.losses(&values), model: None },
+            )
+        }
+        StudyEvent::SourceStored { .. }
+        | StudyEvent::TrialInterrupted { .. }
+        | StudyEvent::TrialRetried { .. } => Ok(()),
     }
 }
 
-fn count(db: &Db, study: &Name, status: RunStatus, change: i64) -> Result<()> {
+pub(crate) fn count(db: &Db, study: &Name, status: RunStatus, change: i64) -> Result<()> {
     let sql = "INSERT INTO trial_counts VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET count = count + ?3";
     db.write(sql, (&**study, <&str>::from(status), change))
 }
@@ -53,12 +95,24 @@ impl Db {
         self.doc("SELECT doc FROM studies WHERE name = ?", [&**name])
     }
 
+    /// The version of its stream at which a trial last ended.
+    pub fn study_version(&self, name: &Name) -> Result<u64> {
+        made(
+            self.rows("SELECT version FROM studies WHERE name = ?", [&**name], |row| number_at(row, 0))?
+                .pop(),
+        )
+    }
+
     pub fn study_names(&self) -> Result<Vec<String>> {
         self.texts("SELECT name FROM studies ORDER BY position DESC", [])
     }
 
     pub fn studies(&self, slice: Slice) -> Result<Page<StudyView>> {
         Selection::of("studies").docs(self, slice)
+    }
+
+    pub fn queue(&self, study: &Name) -> Result<Vec<Queued>> {
+        self.docs("SELECT doc FROM queue WHERE study = ? ORDER BY position", [&**study])
     }
 
     /// With no status, all of the study's trials.

@@ -1,6 +1,6 @@
 //! `graven fit`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use graven_client::study::Ranked;
@@ -118,7 +118,7 @@ impl Args {
             require: self.require.iter().map(|text| text.parse()).collect::<Result<Vec<Condition>>>()?,
             table: input::table_file(&self.table)?,
             validation: self.validation.as_deref().map(input::table_file).transpose()?,
-            name: self.name.unwrap_or_else(|| name_of(&self.table)),
+            name: self.name.unwrap_or_else(|| input::name_of(&self.table)),
             options: Options { target, task, metric, features, ignore, seed, threads: input::cores() },
             started: context.started,
             budget: self.budget.unwrap_or(if self.trials.is_some() {
@@ -130,13 +130,6 @@ impl Args {
             top: self.top,
         })
     }
-}
-
-/// `data/houses.csv.gz` gives `houses`.
-fn name_of(path: &Path) -> Name {
-    let gzipped = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
-    let path = if gzipped { path.with_extension("") } else { path.to_owned() };
-    Name::from_lossy(&path.file_stem().unwrap_or_default().to_string_lossy())
 }
 
 impl Report {
@@ -177,7 +170,7 @@ impl Report {
                 "Best of {} trials in study {}, by cross-validated {}:\n",
                 self.trials, self.study, self.metric
             ),
-            study::leaderboard(&self.top),
+            study::leaderboard::table(&self.top),
             format!(
                 "\nTheir ensemble on {} rows that tuning never saw: {}",
                 self.held_out_rows,

@@ -7,9 +7,12 @@ mod fit;
 mod model;
 mod predict;
 mod query;
+mod run;
 mod serve;
+mod space;
 mod study;
 mod token;
+mod tune;
 
 use clap::Subcommand;
 use graven_values::Result;
@@ -34,9 +37,17 @@ pub enum Command {
     Fit(Box<fit::Args>),
     /// Predict for each row of a table, as CSV
     Predict(predict::Args),
+    /// Tune a command in any language
+    Tune(tune::Args),
+    /// Named, versioned search spaces
+    #[command(subcommand)]
+    Space(space::Command),
     /// Studies and their leaderboards
     #[command(subcommand)]
     Study(study::Command),
+    /// Trials and steps, with their output
+    #[command(subcommand)]
+    Run(run::Command),
     /// The model repository
     #[command(subcommand)]
     Model(model::Command),
@@ -62,6 +73,9 @@ impl Command {
         match self {
             Self::Fit(args) => args.run(context),
             Self::Predict(args) => args.run(context),
+            Self::Tune(args) => args.run(context),
+            Self::Space(command) => command.run(context),
+            Self::Run(command) => command.run(context),
             Self::Study(command) => command.run(context),
             Self::Model(command) => command.run(context),
             Self::Data(command) => command.run(context),

@@ -14,7 +14,7 @@ use serde_json::{Map, Value, json};
 use super::Answer;
 use crate::context::Context;
 use crate::input;
-use crate::output::{note, written};
+use crate::output::written;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,8 +51,7 @@ impl Args {
             return Err(Error::invalid("--output would overwrite the table").hint("name another file"));
         }
         let client = context.client()?;
-        let found = client.model(&self.model)?;
-        note(format!("using {}", found.model));
+        let found = super::model::find(&client, &self.model)?;
         let model = Model::decode(&client.read_file(&found.files, Model::FILE)?)?;
         let rows = Rows { kept, predictions: model.predict(&table, input::cores())? };
         match self.output {

@@ -9,7 +9,7 @@ const SPACE: &str = r#"[{name: "x", type: "float", min: 0, max: 1}]"#;
 fn study(home: &Home, direction: &str) -> String {
     let plan = format!(r#"{{objectives: [{{metric: "v", direction: {direction}}}], space: {SPACE}}}"#);
     let made = home.query(&format!(
-        r#"mutation {{ createStudy(name: "s", plan: {plan}) {{ position }} renewLease {{ worker }} }}"#
+        r#"mutation {{ openStudy(name: "s", study: {plan}) {{ position }} renewLease {{ worker }} }}"#
     ));
     made["renewLease"]["worker"].to_string()
 }
@@ -112,10 +112,10 @@ fn a_result_that_comes_after_the_lease_does_not_count() {
 fn given_parameters_must_lie_in_the_space() {
     let home = Home::new();
     let worker = study(&home, "MINIMIZE");
-    assert_eq!(start(&home, &worker, "params: {x: 1}")["trial"]["params"], json!({"x": 1.0}));
+    assert_eq!(start(&home, &worker, "request: {params: {x: 1}}")["trial"]["params"], json!({"x": 1.0}));
     for params in ["{x: 2}", "{}", "{x: 0.5, y: 1}"] {
         let call = format!(
-            r#"mutation {{ startTrial(study: "s", worker: {worker}, params: {params}) {{ position }} }}"#
+            r#"mutation {{ startTrial(study: "s", worker: {worker}, request: {{params: {params}}}) {{ position }} }}"#
         );
         assert_eq!(refusal(&home, &call)["code"], "INVALID_INPUT");
     }

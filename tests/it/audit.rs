@@ -7,7 +7,7 @@ use crate::home::{Home, files_in};
 use crate::server::Server;
 
 const EVERYTHING: &str = "{
-    studies { nodes { name space finished trialCount top { number value params run { key } } } }
+    studies { nodes { name space { name version parameters } finished trialCount top { number value params run { key } } } }
     runs { totalCount nodes { key status reason params started ended metrics series(key: \"log_loss\") { steps values } } }
     datasets { nodes { name branches { nodes { name status head } } commits { nodes { hash temporary tree { root } } } } }
     models { nodes { key metrics mergedAs trainedOn { commit } } }

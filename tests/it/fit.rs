@@ -2,7 +2,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-use crate::home::{Home, PENGUINS, Ran, files_in, signal, wait_until};
+use crate::home::{Home, PENGUINS, Running, distinct, files_in, wait_until};
 use crate::server::Server;
 
 fn fits_and_predicts(home: &Home) {
@@ -178,8 +178,8 @@ fn labels_that_look_like_formulas_stay_text() {
     assert_eq!(home.list("predict penguins penguins.csv")[0]["prediction"], "=1+1");
 }
 
-fn long_fit(home: &Home) -> std::process::Child {
-    let fit = home.command("fit penguins.csv --target species --trials 100000").spawn().unwrap();
+fn long_fit(home: &Home) -> Running {
+    let fit = home.start("fit penguins.csv --target species --trials 100000");
     wait_until("a trial has started", || home.event_types().iter().any(|kind| kind == "TrialSampled"));
     fit
 }
@@ -195,8 +195,8 @@ fn assert_given_up(home: &Home) {
 fn ctrl_c_discards_the_work() {
     let home = Home::new();
     let fit = long_fit(&home);
-    signal("INT", fit.id());
-    let ran = Ran::from(fit.wait_with_output().unwrap()).exited(130);
+    fit.signal("INT");
+    let ran = fit.wait().exited(130);
     assert!(ran.err.contains("run the same command"), "{}", ran.err);
     assert_given_up(&home);
 }
@@ -204,9 +204,7 @@ fn ctrl_c_discards_the_work() {
 #[test]
 fn a_killed_fit_is_given_up_by_the_next_process_that_looks() {
     let home = Home::new();
-    let mut fit = long_fit(&home);
-    fit.kill().unwrap();
-    fit.wait().unwrap();
+    drop(long_fit(&home));
     let status =
         || home.query("{ executions { nodes { status } } }")["executions"]["nodes"][0]["status"].take();
     wait_until("its lease has run out", || status() != "RUNNING");
@@ -216,12 +214,12 @@ fn a_killed_fit_is_given_up_by_the_next_process_that_looks() {
 #[test]
 fn fits_at_once_on_one_new_home_all_get_a_version() {
     for home in Home::on_each_back_end() {
-        let start = |_| home.command("--json fit penguins.csv --target species --trials 1").spawn().unwrap();
-        let fits: Vec<_> = (0..32).map(start).collect();
-        let model = |fit: std::process::Child| {
-            Ran::from(fit.wait_with_output().unwrap()).exited(0).json()["model"].to_string()
-        };
-        assert_eq!(fits.into_iter().map(model).collect::<std::collections::BTreeSet<_>>().len(), 32);
+        let fits: Vec<_> =
+            (0..32).map(|_| home.start("--json fit penguins.csv --target species --trials 1")).collect();
+        assert_eq!(
+            distinct(fits.into_iter().map(|fit| fit.wait().exited(0).json()["model"].take()).collect()),
+            32
+        );
         assert_eq!(home.list("data log penguins").len(), 1);
         assert_eq!(home.json("audit replay")["differences"], json!([]));
     }

@@ -1,9 +1,9 @@
 //! A scratch working folder with a home in it, and commands run there.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -130,6 +130,42 @@ impl Home {
         self.json(&format!("fit penguins.csv --target species --trials 2 --budget 20s {more}"))
     }
 
+    /// Writes `NAME.toml`, a study of a shell script that minimizes `v`. The script has each parameter
+    /// in a variable, and `report EXPRESSION` reports an awk expression as `v`.
+    pub fn study(&self, name: &str, script: &str, rest: &str) {
+        let variables =
+            r#"eval "$(echo "$GRAVEN_PARAMS" | tr -d '{}"' | tr ',:' '\n=' | sed 's/^[a-z]*\.//')""#;
+        let report = r#"report() { awk "BEGIN { printf \"graven: v=%.17g\\n\", ($1) }"; }"#;
+        self.write(&format!("code/{name}.sh"), format!("{variables}\n{report}\n{script}\n"));
+        self.write(
+            &format!("{name}.toml"),
+            format!("command = ['sh', '{name}.sh']\ncode = 'code'\nminimize = 'v'\n{rest}"),
+        );
+    }
+
+    #[track_caller]
+    pub fn tune(&self, script: &str, rest: &str) -> Value {
+        self.study("s", script, rest);
+        self.json("tune s.toml")
+    }
+
+    pub fn trials(&self, study: &str) -> Vec<Value> {
+        self.run(&format!("--json run list --study {study}")).json().as_array().cloned().unwrap_or_default()
+    }
+
+    pub fn count(&self, study: &str, status: &str) -> usize {
+        self.trials(study).iter().filter(|trial| trial["status"] == status).count()
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    /// A command that runs beside the test, and does not outlive it.
+    pub fn start(&self, line: &str) -> Running {
+        Running(Some(self.command(line).spawn().unwrap()))
+    }
+
     pub fn event_types(&self) -> Vec<String> {
         self.list("audit log").iter().map(|event| event["type"].as_str().unwrap().to_owned()).collect()
     }
@@ -137,6 +173,36 @@ impl Home {
     pub fn packs(&self) -> Vec<PathBuf> {
         files_in(&self.path(".graven/blobs/packs"))
     }
+}
+
+pub struct Running(Option<Child>);
+
+impl Running {
+    pub fn signal(&self, name: &str) {
+        signal(name, self.0.as_ref().unwrap().id());
+    }
+
+    pub fn wait(mut self) -> Ran {
+        self.0.take().unwrap().wait_with_output().unwrap().into()
+    }
+}
+
+/// Kills it with SIGKILL.
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(mut process) = self.0.take() {
+            let _ = process.kill();
+            let _ = process.wait();
+        }
+    }
+}
+
+pub fn column(rows: &[Value], pointer: &str) -> Vec<Value> {
+    rows.iter().map(|row| row.pointer(pointer).cloned().unwrap_or_default()).collect()
+}
+
+pub fn distinct(values: Vec<Value>) -> usize {
+    values.iter().map(Value::to_string).collect::<BTreeSet<_>>().len()
 }
 
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {

@@ -16,8 +16,9 @@ fn every_example_in_the_manual_runs() {
     let programs = Path::new(env!("CARGO_BIN_EXE_graven")).parent().unwrap();
     let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
     let mut ran = 0;
-    for page in
-        files_in(&Path::new(PROJECT).join("docs")).into_iter().chain([Path::new(PROJECT).join("README.md")])
+    for page in files_in(&Path::new(PROJECT).join("docs"))
+        .into_iter()
+        .chain(["README.md", "examples/README.md"].map(|page| Path::new(PROJECT).join(page)))
     {
         let home = Home::new().with("PATH", &path);
         Ran::from(home.program("cp").args(["-R", &format!("{PROJECT}/examples"), "."]).output().unwrap())

@@ -1,6 +1,6 @@
 //! Datasets, their branches and their commits.
 
-use async_graphql::{Context, Enum, ID, InputObject, Object};
+use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
 use graven_app::TempCommit;
 use graven_projections::dataset::{BranchView, CommitView, DatasetView};
 use graven_values::Result;
@@ -66,15 +66,6 @@ impl Dataset {
         list(ctx, (first, after, reverse), Branch, |slice| {
             session(ctx).read(|db| db.branches(&self.0.name, slice))
         })
-    }
-
-    /// The packs whose blocks a commit to this branch need not store again.
-    async fn usable_packs(&self, ctx: &Context<'_>, branch: String) -> Result<Vec<String>> {
-        Ok(session(ctx)
-            .usable_packs(&self.0.name, &branch.parse()?)?
-            .iter()
-            .map(ToString::to_string)
-            .collect())
     }
 }
 
@@ -161,6 +152,15 @@ pub struct DatasetQuery;
 
 #[Object]
 impl DatasetQuery {
+    /// The packs whose blocks a commit to this branch need not store again. The dataset may be new.
+    async fn usable_packs(&self, ctx: &Context<'_>, dataset: String, branch: String) -> Result<Vec<String>> {
+        Ok(session(ctx)
+            .usable_packs(&dataset.parse()?, &branch.parse()?)?
+            .iter()
+            .map(ToString::to_string)
+            .collect())
+    }
+
     async fn dataset(&self, ctx: &Context<'_>, name: String) -> Result<Dataset> {
         session(ctx).dataset(&name.parse()?).map(Dataset)
     }
@@ -193,11 +193,41 @@ struct CommitInput {
     message: String,
 }
 
+#[derive(SimpleObject)]
+struct Committed {
+    position: Long,
+    /// False if main had these files already.
+    changed: bool,
+    commit: Commit,
+}
+
 #[derive(Default)]
 pub struct DatasetMutation;
 
 #[Object]
 impl DatasetMutation {
+    /// Commits files whose packs have been uploaded to main, unless nothing changed.
+    async fn commit_to_main(
+        &self,
+        ctx: &Context<'_>,
+        dataset: String,
+        tree: Files,
+        #[graphql(default)] message: String,
+        options: Option<WriteOptions>,
+    ) -> Result<Committed> {
+        let written = session(ctx).commit_to_main(
+            dataset.parse()?,
+            tree.try_into()?,
+            message,
+            write::options(options)?,
+        )?;
+        Ok(Committed {
+            position: written.position.into(),
+            changed: written.value.0,
+            commit: Commit(written.value.1),
+        })
+    }
+
     /// Makes a temporary commit of files whose packs have been uploaded, unless nothing changed.
     async fn commit_to_branch(
         &self,

@@ -30,12 +30,7 @@ pub fn list<V, T: OutputType>(
     };
     let after = after.map(cursor).transpose()?;
     let count = ctx.look_ahead().field("totalCount").exists();
-    let page = read(Slice {
-        after,
-        first: page_size(first.unwrap_or(DEFAULT_PAGE))?,
-        newest_first: reverse,
-        count,
-    })?;
+    let page = read(Slice { after, first: page_size(first.unwrap_or(DEFAULT_PAGE))?, reverse, count })?;
     let total = Total { total_count: page.total.unwrap_or(0).into() };
     let mut list = Connection::with_additional_fields(after.is_some(), page.more, total);
     list.edges

@@ -12,6 +12,8 @@ mod node;
 mod pipeline;
 mod run;
 mod scalar;
+mod search;
+mod space;
 mod study;
 mod write;
 
@@ -28,6 +30,7 @@ const MAX_COST: usize = 500_000;
 #[derive(Default, MergedObject)]
 struct Query(
     node::NodeQuery,
+    space::SpaceQuery,
     study::StudyQuery,
     run::RunQuery,
     dataset::DatasetQuery,
@@ -40,9 +43,12 @@ struct Query(
 #[derive(Default, MergedObject)]
 struct Mutation(
     lease::LeaseMutation,
+    space::SpaceMutation,
     study::StudyMutation,
+    study::TrialMutation,
     run::RunMutation,
     dataset::DatasetMutation,
+    model::ModelMutation,
     pipeline::PipelineMutation,
     audit::AuditMutation,
     access::AccessMutation,
@@ -87,4 +93,10 @@ fn session<'a>(ctx: &Context<'a>) -> &'a Session {
 
 fn parse_some<T: std::str::FromStr<Err = Error>>(text: Option<String>) -> Result<Option<T>, Error> {
     text.map(|text| text.parse()).transpose()
+}
+
+fn parse_all<T: std::str::FromStr<Err = Error>, All: FromIterator<T>>(
+    texts: &[String],
+) -> Result<All, Error> {
+    texts.iter().map(|text| text.parse()).collect()
 }

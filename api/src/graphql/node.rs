@@ -8,12 +8,14 @@ use super::model::Model;
 use super::pipeline::Execution;
 use super::run::Run;
 use super::session;
+use super::space::Space;
 use super::study::Study;
 
 #[derive(Interface)]
 #[graphql(field(name = "id", ty = "ID"))]
 #[expect(clippy::large_enum_variant, reason = "one is made for each request")]
 enum Node {
+    Space(Space),
     Study(Study),
     Run(Run),
     Dataset(Dataset),
@@ -30,6 +32,7 @@ impl NodeQuery {
     async fn node(&self, ctx: &Context<'_>, id: ID) -> Result<Option<Node>> {
         let session = session(ctx);
         let found = match id.split_once('/') {
+            Some(("space", key)) => session.space(key).map(|view| Space(view).into()),
             Some(("study", key)) => session.study(&key.parse()?).map(|view| Study(view).into()),
             Some(("run", key)) => session.run(key.parse()?).map(|view| Run(view).into()),
             Some(("dataset", key)) => session.dataset(&key.parse()?).map(|view| Dataset(view).into()),

@@ -9,10 +9,10 @@ use graven_values::{Error, Params, Result};
 use super::list::{List, cost, list};
 use super::model::{Model, TableFacts};
 use super::run::Run;
-use super::scalar::{Long, Real, Time};
+use super::scalar::{Real, Time};
 use super::session;
 use super::study::Study;
-use super::write::{self, WriteOptions, Written};
+use super::write::{self, Started, WriteOptions, Written};
 
 #[derive(Clone, Copy, PartialEq, Eq, Enum)]
 enum ExecutionStatus {
@@ -195,8 +195,7 @@ impl TryFrom<PipelineInput> for PipelinePlan {
 
     fn try_from(input: PipelineInput) -> Result<Self> {
         let step = |StepInput { name, require }| {
-            let require =
-                require.map(|gate| gate.iter().map(|condition| condition.parse()).collect()).transpose()?;
+            let require = require.map(|gate| super::parse_all(&gate)).transpose()?;
             Ok(StepPlan { name, require })
         };
         let facts = |TableFacts { target, task, metric, columns }| graven_domain::model::TableFacts {
@@ -211,19 +210,6 @@ impl TryFrom<PipelineInput> for PipelinePlan {
             steps: input.steps.into_iter().map(step).collect::<Result<_>>()?,
             table: input.table.map(facts),
         })
-    }
-}
-
-#[derive(SimpleObject)]
-struct Started {
-    position: Long,
-    /// The key of the execution or run that began.
-    key: String,
-}
-
-impl<T: ToString> From<graven_app::Written<T>> for Started {
-    fn from(written: graven_app::Written<T>) -> Self {
-        Self { position: written.position.into(), key: written.value.to_string() }
     }
 }
 

@@ -41,3 +41,16 @@ impl From<Position> for Written {
         Self { position: position.into() }
     }
 }
+
+#[derive(SimpleObject)]
+pub struct Started {
+    position: Long,
+    /// The key or name of what began.
+    key: String,
+}
+
+impl<T: ToString> From<graven_app::Written<T>> for Started {
+    fn from(written: graven_app::Written<T>) -> Self {
+        Self { position: written.position.into(), key: written.value.to_string() }
+    }
+}

@@ -5,6 +5,8 @@ mod pipeline;
 mod run;
 mod space;
 
+mod study;
+
 use graven_values::{Hash, Name, PackId, Stored};
 
 fn name(text: &str) -> Name {

@@ -4,18 +4,21 @@ use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::{Error, Result, serde_as_text};
 
 const MAX_CHARS: usize = 200;
 
 /// Any text of 1 to 200 characters, except for `@`, which starts a version, and control characters.
+/// Accents are composed, so that a name from a file on macOS equals the same name typed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name(String);
 
 impl Name {
     /// The nearest valid name to text that was not chosen as one, such as a file's name.
     pub fn from_lossy(text: &str) -> Self {
-        let kept: String = text.chars().take(MAX_CHARS).map(|c| if allowed(c) { c } else { '_' }).collect();
+        let kept: String = text.nfc().take(MAX_CHARS).map(|c| if allowed(c) { c } else { '_' }).collect();
         let kept = kept.trim();
         Self(if kept.is_empty() { "_" } else { kept }.to_owned())
     }
@@ -29,9 +32,10 @@ impl FromStr for Name {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        let text: String = text.nfc().collect();
         let sized = (1..=MAX_CHARS).contains(&text.chars().count());
         if sized && text.chars().all(allowed) && text.trim() == text {
-            return Ok(Self(text.to_owned()));
+            return Ok(Self(text));
         }
         let shown: String = text.chars().take(MAX_CHARS).collect();
         Err(Error::invalid(format!("{shown:?} cannot be a name")).hint(format!(

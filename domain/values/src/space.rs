@@ -109,13 +109,17 @@ impl Space {
         self.0.iter().find(|parameter| parameter.name == name)
     }
 
+    pub fn parameter(&self, name: &str) -> Result<&Parameter> {
+        self.get(name).ok_or_else(|| {
+            Error::invalid(format!("parameter {name:?} is not in the space"))
+                .suggest(name, self.0.iter().map(|known| &known.name))
+        })
+    }
+
     /// Checks that a combination written by hand is a point of this space, and gives each value its
     /// parameter's type. Values of parameters that do not apply are dropped.
     pub fn conform(&self, given: &Params) -> Result<Params> {
-        if let Some(unknown) = given.keys().find(|name| self.get(name).is_none()) {
-            return Err(Error::invalid(format!("parameter {unknown:?} is not in the space"))
-                .suggest(unknown, self.0.iter().map(|parameter| &parameter.name)));
-        }
+        given.keys().try_for_each(|name| self.parameter(name).map(drop))?;
         let mut point = Params::new();
         for parameter @ Parameter { name, range, .. } in &self.0 {
             if parameter.applies(&point) {

@@ -16,4 +16,5 @@ mod slot;
 pub use checkout::{Checkout, Survey};
 pub use coprocess::Coprocess;
 pub use process::{Ended, Launch, Polled, Process};
+pub use report::Unread;
 pub use slot::{Allocator, Slot};

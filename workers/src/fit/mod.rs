@@ -72,7 +72,7 @@ impl Fit {
             })?;
             client.merge_execution(driver.id)?;
         }
-        let (execution, top) = (client.execution(driver.id)?, client.top(&study, None)?);
+        let (execution, top) = (client.execution(driver.id)?, client.top(&study, None, None)?);
         Ok(Fitted { id: driver.id, execution, study, trials, top, constant: model.is_constant(), refitted })
     }
 

@@ -1,9 +1,10 @@
 //! The training step: each of the learner's trials is a trial of a study in the log.
 
 use graven_client::run::RunEnd;
+use graven_client::trial::{Next, TrialRequest};
+use graven_domain::declaration::{Declaration, Settings, SpaceChoice};
 use graven_domain::metric::{Objective, Segment};
 use graven_domain::run::Outcome;
-use graven_domain::study::StudyPlan;
 use graven_learners::{Proposal, Score, Search};
 use graven_values::{Name, Result};
 
@@ -20,23 +21,25 @@ impl Fit {
         show: impl Fn(Progress),
     ) -> Result<u64> {
         let (client, metric) = (&driver.client, self.problem.metric());
-        let plan = StudyPlan {
+        let (samplers, seed) = (vec!["tpe".to_owned()], Some(self.request.options.seed));
+        let declaration = Declaration {
             objectives: vec![Objective { metric: metric.to_string(), direction: metric.direction() }],
-            space: self.problem.space(),
-            sampler: "tpe".to_owned(),
-            seed: self.request.options.seed,
-            top: self.request.top,
-            execution: Some(driver.id),
+            space: SpaceChoice::Inline(self.problem.space()),
+            settings: Settings { samplers, seed, top: self.request.top, ..Settings::default() },
+            data: None,
+            validation: None,
+            from_study: None,
         };
-        client.create_study(study, &plan)?;
+        client.open_study(study, &declaration, Some(driver.id))?;
         let mut progress = Progress::default();
         while let Some(proposal) = search.next() {
             driver.stop.check()?;
-            let given = match &proposal {
+            let params = match proposal {
                 Proposal::Fixed(params) => Some(params),
                 Proposal::Sampled => None,
             };
-            let Some(trial) = client.start_trial(study, driver.lease.worker(), given)? else { break };
+            let request = TrialRequest { params, ..TrialRequest::default() };
+            let Next::Run(trial) = client.start_trial(study, driver.lease.worker(), &request)? else { break };
             let score = search.run(&trial.params)?;
             driver.stop.check()?;
             if let Some(Score { value, .. }) = score {

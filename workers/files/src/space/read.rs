@@ -98,10 +98,8 @@ fn bounds(table: &Table) -> Result<Range> {
     let log = table.read("log", Item::flag)?.unwrap_or(false);
     let integers = match table.read("type", |kind| kind.word(&["int", "float"]))? {
         Some(kind) => kind == "int",
-        None => {
-            let fraction = (min.number()?, max.number()?) == (0.0, 1.0) && step.is_none();
-            !fraction && [min, max].into_iter().chain(step).all(Item::is_integer)
-        }
+        // Whoever writes -5 to 5 may well mean floats, and trying just 11 values would go unnoticed.
+        None => step.is_some() && [min, max].into_iter().chain(step).all(Item::is_integer),
     };
     Ok(if integers {
         let step = step.map_or(Ok(1), Item::integer)?;

@@ -11,7 +11,7 @@ space.mode = ["a", "b"]
 
 [[candidate]]
 name = "forest"
-space.depth = { min = 1, max = 9, when = { mode = "a" } }
+space.depth = { min = 1, max = 9, type = "int", when = { mode = "a" } }
 
 [[candidate]]
 name = "svm"

@@ -8,8 +8,8 @@ use super::*;
 #[test]
 fn a_range_is_of_integers_when_it_is_written_so() {
     for (table, range) in [
-        ("{ min = 1, max = 8 }", "integers from 1 to 8"),
-        ("{ min = 0x10, max = 1_024, log = true }", "integers from 16 to 1024, on a log scale"),
+        ("{ min = 1, max = 8 }", "floats from 1.0 to 8.0"),
+        ("{ min = 0x10, max = 1_024, log = true, type = 'int' }", "integers from 16 to 1024, on a log scale"),
         ("{ min = 1, max = 8.0 }", "floats from 1.0 to 8.0"),
         ("{ min = 1, max = 8, step = 0.5 }", "floats from 1.0 to 8.0, in steps of 0.5"),
         ("{ min = 1, max = 8, type = 'float' }", "floats from 1.0 to 8.0"),
@@ -61,8 +61,9 @@ fn a_typed_parameter_is_checked_but_for_its_conditions() {
 
 #[test]
 fn an_assignment_is_typed_by_the_space() {
-    let space =
-        space("lr = { min = 0.0, max = 2.0 }\nlayers = { min = 1, max = 9 }\nc = ['1', 2, true, 'a=b', 0.5]");
+    let space = space(
+        "lr = { min = 0.0, max = 2.0 }\nlayers = { min = 1, max = 9, step = 1 }\nc = ['1', 2, true, 'a=b', 0.5]",
+    );
     for (text, value) in [
         ("lr=1e-2", Value::Float(0.01)),
         ("lr = 1", Value::Float(1.0)),

@@ -120,7 +120,7 @@ fn pruners_and_warm_starts_have_several_forms() {
 #[test]
 fn a_finite_or_named_space_needs_no_stop_rule() {
     let finite = format!(
-        "{HEAD}[space]\na = [1, 2]\nb = {{ min = 1, max = 4 }}\nc = {{ min = 0, max = 1, step = 0.5 }}"
+        "{HEAD}[space]\na = [1, 2]\nb = {{ min = 1, max = 4, type = 'int' }}\nc = {{ min = 0, max = 1, step = 0.5 }}"
     );
     assert_eq!(declared(&finite).settings.stop, StopRules::default());
     assert_eq!(declared(&format!("{HEAD}space = 'wide@2'")).space, SpaceChoice::Named("wide@2".into()));

@@ -49,8 +49,7 @@ pub struct Ended {
     /// Stdout and stderr together. Past 8 MiB, the start and the end.
     pub output: Vec<u8>,
     pub last_error_line: Option<String>,
-    /// Why the first unreadable report was refused. If there was one, the last values may be stale.
-    pub bad_report: Option<String>,
+    pub unread: crate::Unread,
 }
 
 /// Dropping it ends the command and all that it started.

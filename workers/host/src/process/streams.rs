@@ -72,7 +72,7 @@ pub struct Printed {
     pub segments: Vec<Segment>,
     pub output: Vec<u8>,
     pub last_error_line: Option<String>,
-    pub bad_report: Option<String>,
+    pub unread: crate::Unread,
 }
 
 impl Streams {
@@ -127,7 +127,7 @@ impl Streams {
             segments: reports.points.take(),
             output: self.output.into_bytes(),
             last_error_line: self.errors.last_error_line(),
-            bad_report: reports.refusal.take(),
+            unread: std::mem::take(&mut reports.unread),
         }
     }
 

@@ -42,9 +42,9 @@ impl Supervisor {
         }
         self.meter.sample_last(&self.group, cause == Cause::Exited);
         let reaped = self.group.end(|time| self.streams.pump(time))?;
-        let Printed { segments, output, last_error_line, bad_report } = self.streams.close();
+        let Printed { segments, output, last_error_line, unread } = self.streams.close();
         let (usage, timed_out) = (self.meter.usage(&reaped), cause == Cause::TimedOut);
-        Ok(Ended { exit: reaped.exit, timed_out, usage, segments, output, last_error_line, bad_report })
+        Ok(Ended { exit: reaped.exit, timed_out, usage, segments, output, last_error_line, unread })
     }
 
     fn watch(&mut self) -> Cause {

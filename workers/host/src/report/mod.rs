@@ -5,7 +5,10 @@ mod number;
 mod pairs;
 mod points;
 
+use std::collections::BTreeMap;
+
 use anstream::adapter::strip_str;
+use graven_domain::metric::check_key;
 pub use lines::{Line, Lines};
 use memchr::memchr2_iter;
 pub use points::Points;
@@ -15,12 +18,37 @@ const PREFIX: &str = "graven:";
 /// How R's `print` opens a line of text.
 const R_OPENING: &str = "[1] \"";
 const QUOTED_CHARS: usize = 120;
+const MAX_STALE: usize = 20_000;
 
 #[derive(Default)]
 pub struct Reports {
     pub points: Points,
-    /// Why the first unreadable report was refused.
-    pub refusal: Option<String>,
+    pub unread: Unread,
+}
+
+/// The reports that were refused.
+#[derive(Debug, Default)]
+pub struct Unread {
+    /// Why the first was.
+    pub first: Option<String>,
+    /// The names whose last mention is in one, so that an earlier value is not taken for the result.
+    pub stale: BTreeMap<String, String>,
+}
+
+impl Unread {
+    fn refuse(&mut self, report: &str, why: &str) {
+        let refusal = format!("cannot read `{PREFIX}{}`: {why}", shorten(report.trim_end()));
+        let pieces = report.split(|c: char| c == '=' || pairs::separates(c));
+        let names = pieces
+            .map(|piece| piece.trim_end_matches(':'))
+            .filter(|name| check_key(name).is_ok() && number::parse(name).is_none());
+        for name in names {
+            if self.stale.len() < MAX_STALE {
+                self.stale.insert(name.to_owned(), refusal.clone());
+            }
+        }
+        self.first.get_or_insert(refusal);
+    }
 }
 
 impl Reports {
@@ -33,11 +61,16 @@ impl Reports {
         let text = strip_str(&String::from_utf8_lossy(bytes)).to_string();
         for report in reports_in(&text) {
             let outcome = match line {
-                Line::Whole(_) => pairs::parse(report).and_then(|report| self.points.add(&report)),
+                Line::Whole(_) => {
+                    pairs::parse(report).and_then(|report| self.points.add(&report).map(|()| report))
+                }
                 Line::Overlong(_) => Err("the line is longer than 1 MiB".to_owned()),
             };
-            if let (Err(why), None) = (outcome, &self.refusal) {
-                self.refusal = Some(format!("cannot read `{PREFIX}{}`: {why}", shorten(report.trim_end())));
+            match outcome {
+                Ok(report) => {
+                    report.values.iter().for_each(|(name, _)| drop(self.unread.stale.remove(*name)))
+                }
+                Err(why) => self.unread.refuse(report, &why),
             }
         }
     }

@@ -36,7 +36,7 @@ pub fn parse(text: &str) -> Result<Report<'_>, String> {
     }
 }
 
-fn separates(c: char) -> bool {
+pub fn separates(c: char) -> bool {
     c.is_whitespace() || matches!(c, ',' | ';' | '|')
 }
 

@@ -195,5 +195,5 @@ fn long_output_keeps_its_start_and_end_and_says_what_is_cut() {
         start.starts_with("first€") && end.ends_with("€graven: loss=1\n") && ended.output.len() <= 8 << 20
     );
     assert_eq!(start.len() + cut.parse::<usize>().unwrap() + end.len(), 21_000_020);
-    assert_eq!((points(&ended.segments, "loss"), ended.bad_report), (vec![(0, 1.0)], None));
+    assert_eq!((points(&ended.segments, "loss"), ended.unread.first), (vec![(0, 1.0)], None));
 }

@@ -29,7 +29,7 @@ fn a_report_is_found_however_it_is_printed() {
         "graven: step=3 loss=0.31graven: step=3 val/acc@1=2\n\n",
     ] {
         let ended = printing(output);
-        assert_eq!(ended.bad_report, None);
+        assert_eq!(ended.unread.first, None);
         let found = ["loss", "val/acc@1"].map(|key| points(&ended.segments, key));
         assert_eq!((found, ended.segments.len()), ([vec![(3, 0.31)], vec![(3, 2.0)]], 2), "{output:?}");
     }
@@ -41,7 +41,7 @@ fn text_that_only_mentions_graven_is_no_report() {
         "+ echo graven: loss=1\n+ echo 'graven: loss=1'\n    print(f\"graven: loss={loss}\")\n\
          print(\"\\ngraven: loss=%f\" % loss)\nsh: 1: graven: not found\ngraven::tune jobs=2\ngraven loss=1\n",
     );
-    assert_eq!((ended.segments, ended.bad_report), (vec![], None));
+    assert_eq!((ended.segments, ended.unread.first), (vec![], None));
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn numbers_are_read_as_languages_print_them() {
     for (value, words) in spellings {
         for word in words.split('|') {
             let ended = printing(format!("graven: x={word} y=1\n"));
-            assert_eq!(ended.bad_report, None);
+            assert_eq!(ended.unread.first, None);
             assert_eq!(ended.segments[0].values, [Real(value)], "{word}");
         }
     }
@@ -98,11 +98,11 @@ fn an_unreadable_report_is_refused_whole_and_with_its_cause() {
         (&many_keys, "at most 10000 metrics"),
     ] {
         let ended = printing(format!("graven: loss=9\ngraven: {report}\ngraven: later\n"));
-        let refusal = ended.bad_report.unwrap();
+        let refusal = ended.unread.first.unwrap();
         assert!(refusal.contains(cause) && refusal.len() < 400, "{refusal}");
         assert_eq!((points(&ended.segments, "loss"), ended.segments.len()), (vec![(0, 9.0)], 1));
     }
-    assert!(printing("INFO graven: loss=0,31").bad_report.is_some());
+    assert!(printing("INFO graven: loss=0,31").unread.first.is_some());
 }
 
 #[test]
@@ -151,6 +151,12 @@ proptest! {
     #[test]
     fn a_report_is_either_read_or_refused(rest in r"([a-c0-9=,;. ()\[\]é−∞-]|tensor\(|nan){0,12}") {
         let ended = printing(format!("graven: x={rest}\n"));
-        prop_assert_eq!(points(&ended.segments, "x").is_empty(), ended.bad_report.is_some());
+        prop_assert_eq!(points(&ended.segments, "x").is_empty(), ended.unread.first.is_some());
     }
+}
+
+#[test]
+fn a_metric_is_stale_only_while_its_last_mention_is_unreadable() {
+    let ended = printing("graven: a=1 b=1 c=1\ngraven: a=2 b=None\ngraven: starting\ngraven: a=3\n");
+    assert_eq!(["a", "b", "c"].map(|name| ended.unread.stale.contains_key(name)), [false, true, false]);
 }

@@ -50,7 +50,7 @@ fn endless_output_takes_bounded_memory() {
         return passes_with::<&str>([]);
     }
     let ended = run("head -c 100000000 /dev/zero; head -c 100000000 /dev/zero >&2");
-    assert!(ended.output.len() <= 8 << 20 && ended.bad_report.is_none());
+    assert!(ended.output.len() <= 8 << 20 && ended.unread.first.is_none());
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     let kib = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
     assert!(kib.parse::<u64>().unwrap() < 60 << 10, "{kib}");

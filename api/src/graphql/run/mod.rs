@@ -1,18 +1,24 @@
 //! Runs and their metrics.
 
+mod mutation;
+mod process;
+
 use async_graphql::{Context, Enum, ID, InputObject, Json, Object, SimpleObject};
 use graven_domain::metric::Metrics;
-use graven_domain::run::{Outcome, Subject};
+use graven_domain::run::Subject;
 use graven_projections::run::{RunFilter, RunView};
-use graven_values::{Error, Params, Result};
+use graven_values::{Params, Result};
 
+pub use self::mutation::RunMutation;
+use self::process::Process;
+pub use self::process::Source;
 use super::files::Files;
 use super::list::{List, cost, list};
 use super::model::Model;
 use super::pipeline::Execution;
 use super::scalar::{Long, Real, Time};
+use super::search::{Search, search};
 use super::study::Study;
-use super::write::{self, WriteOptions, Written};
 use super::{parse_some, session};
 
 #[derive(Clone, Copy, PartialEq, Eq, Enum)]
@@ -46,15 +52,6 @@ struct MetricSummary {
     count: Long,
 }
 
-fn segments(given: Vec<Segment>) -> Vec<graven_domain::metric::Segment> {
-    let convert = |Segment { key, steps, values }| graven_domain::metric::Segment {
-        key,
-        steps: steps.into_iter().map(|step| step.0).collect(),
-        values: values.into_iter().map(|value| value.0).collect(),
-    };
-    given.into_iter().map(convert).collect()
-}
-
 pub struct Run(pub RunView);
 
 /// One unit of work: a trial of a study, or a step of an execution.
@@ -73,7 +70,7 @@ impl Run {
         self.0.status.into()
     }
 
-    /// Why it failed or was stopped.
+    /// Why it failed, was stopped or waits.
     async fn reason(&self) -> Option<&str> {
         self.0.reason.as_deref()
     }
@@ -96,7 +93,7 @@ impl Run {
 
     /// The last value of each metric, by name.
     async fn metrics(&self) -> Json<Metrics> {
-        Json(self.0.metrics.iter().map(|(key, summary)| (key.clone(), summary.last)).collect())
+        Json(self.0.last_values())
     }
 
     async fn summaries(&self) -> Vec<MetricSummary> {
@@ -137,6 +134,32 @@ impl Run {
         session(ctx).execution(execution).and_then(Execution::new).map(Some)
     }
 
+    /// A step's name.
+    async fn step(&self) -> Option<&str> {
+        let Subject::Step { name, .. } = &self.0.subject else { return None };
+        Some(name)
+    }
+
+    /// The code that ran.
+    async fn source(&self) -> Option<Source> {
+        self.0.setup.source.as_ref().map(Source::from)
+    }
+
+    /// The model that it began from.
+    async fn warm_start(&self) -> Option<&str> {
+        self.0.setup.warm_start.as_deref()
+    }
+
+    async fn process(&self) -> Option<Process> {
+        self.0.process.as_ref().map(Process::from)
+    }
+
+    /// What it printed. While it runs, or if it was cut off, only the end of that.
+    #[graphql(complexity = 5_000)]
+    async fn output(&self, ctx: &Context<'_>) -> Result<String> {
+        Ok(String::from_utf8_lossy(&session(ctx).output(&self.0)?).into_owned())
+    }
+
     /// The model files that it left, while they are kept.
     async fn files(&self) -> Option<Files> {
         self.0.files.as_ref().map(Files::from)
@@ -163,6 +186,8 @@ struct Filter {
     study: Option<String>,
     execution: Option<String>,
     status: Option<RunStatus>,
+    /// Trials of every study that has used this space.
+    space: Option<String>,
 }
 
 #[derive(Default)]
@@ -179,82 +204,15 @@ impl RunQuery {
         &self,
         ctx: &Context<'_>,
         filter: Option<Filter>,
+        #[graphql(name = "search")] wanted: Option<Search>,
         first: Option<u32>,
         after: Option<String>,
         #[graphql(default)] reverse: bool,
     ) -> Result<List<Run>> {
-        let Filter { study, execution, status } = filter.unwrap_or_default();
-        let filter = RunFilter {
-            study: parse_some(study)?,
-            execution: parse_some(execution)?,
-            status: status.map(Into::into),
-        };
+        let Filter { study, execution, status, space } = filter.unwrap_or_default();
+        let (study, execution, space) = (parse_some(study)?, parse_some(execution)?, parse_some(space)?);
+        let filter =
+            RunFilter { study, execution, status: status.map(Into::into), space, search: search(wanted)? };
         list(ctx, (first, after, reverse), Run, |slice| session(ctx).runs(&filter, slice))
-    }
-}
-
-#[derive(InputObject)]
-struct RunEnd {
-    /// COMPLETED, PRUNED, FAILED or STOPPED.
-    status: RunStatus,
-    reason: Option<String>,
-    /// The last reports, if they have not been sent.
-    #[graphql(default)]
-    segments: Vec<Segment>,
-    /// The model that it left, in packs that hold nothing else.
-    files: Option<Files>,
-}
-
-impl TryFrom<RunEnd> for graven_app::RunEnd {
-    type Error = Error;
-
-    fn try_from(end: RunEnd) -> Result<Self> {
-        let reason = end.reason.unwrap_or_else(|| "no reason was given".to_owned());
-        let outcome = match end.status {
-            RunStatus::Completed => Outcome::Completed,
-            RunStatus::Pruned => Outcome::Pruned,
-            RunStatus::Failed => Outcome::Failed { reason },
-            RunStatus::Stopped => Outcome::Stopped { reason },
-            RunStatus::Running | RunStatus::Waiting => {
-                return Err(Error::invalid("a run cannot end as RUNNING or WAITING"));
-            }
-        };
-        Ok(Self {
-            outcome,
-            segments: segments(end.segments),
-            files: end.files.map(TryInto::try_into).transpose()?,
-        })
-    }
-}
-
-#[derive(Default)]
-pub struct RunMutation;
-
-#[Object]
-impl RunMutation {
-    /// Refused with LEASE_LOST if `attempt` was given up.
-    async fn report_metrics(
-        &self,
-        ctx: &Context<'_>,
-        run: String,
-        attempt: u32,
-        #[graphql(name = "segments")] given: Vec<Segment>,
-        options: Option<WriteOptions>,
-    ) -> Result<Written> {
-        Ok(session(ctx)
-            .report_metrics(run.parse()?, attempt, segments(given), write::options(options)?)?
-            .into())
-    }
-
-    /// A step's end moves its execution on: one that fails, or misses its gate, discards the branch.
-    async fn finish_run(
-        &self,
-        ctx: &Context<'_>,
-        run: String,
-        attempt: u32,
-        end: RunEnd,
-        options: Option<WriteOptions>,
-    ) -> Result<Written> {
-        Ok(session(ctx).finish_run(run.parse()?, attempt, end.try_into()?, write::options(options)?)?.into())
     }
 }

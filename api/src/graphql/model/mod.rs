@@ -1,17 +1,21 @@
 //! The model repository.
 
+mod mutation;
+
 use async_graphql::{Context, ID, InputObject, Json, Object, SimpleObject};
 use graven_domain::metric::Metrics;
-use graven_projections::model::ModelView;
-use graven_values::Result;
+use graven_projections::model::{ModelFilter, ModelView};
+use graven_values::{Params, Result};
 
+pub use self::mutation::ModelMutation;
 use super::files::Files;
 use super::list::{List, cost, list};
 use super::pipeline::Execution;
-use super::run::Run;
+use super::run::{Run, Source};
 use super::scalar::Time;
+use super::search::{Search, search};
 use super::study::Study;
-use super::{parse_some, session};
+use super::{parse_all, parse_some, session};
 
 /// What a model of a table predicts, and from what.
 #[derive(SimpleObject, InputObject)]
@@ -25,10 +29,27 @@ pub struct TableFacts {
 }
 
 #[derive(SimpleObject)]
-struct DataVersion {
+pub struct DataVersion {
     dataset: String,
     commit: String,
     tree: Files,
+}
+
+impl From<&graven_domain::model::DataVersion> for DataVersion {
+    fn from(data: &graven_domain::model::DataVersion) -> Self {
+        Self { dataset: data.dataset.to_string(), commit: data.commit.to_string(), tree: (&data.tree).into() }
+    }
+}
+
+#[derive(SimpleObject)]
+struct AliasMove {
+    alias: String,
+    from: Option<u32>,
+    /// Null if the alias was removed.
+    to: Option<u32>,
+    reason: Option<String>,
+    time: Time,
+    actor: String,
 }
 
 pub struct Model(pub ModelView);
@@ -71,12 +92,7 @@ impl Model {
     }
 
     async fn trained_on(&self) -> Option<DataVersion> {
-        let data = self.0.model.trained_on.as_ref()?;
-        Some(DataVersion {
-            dataset: data.dataset.to_string(),
-            commit: data.commit.to_string(),
-            tree: (&data.tree).into(),
-        })
+        self.0.model.trained_on.as_ref().map(DataVersion::from)
     }
 
     /// The commit on main that took in the training data.
@@ -90,6 +106,42 @@ impl Model {
 
     async fn metrics(&self) -> Json<&Metrics> {
         Json(&self.0.model.metrics)
+    }
+
+    /// Its trial's parameters, and whatever users added.
+    async fn metadata(&self) -> Json<&Params> {
+        Json(&self.0.model.metadata)
+    }
+
+    async fn tags(&self) -> Vec<&str> {
+        self.0.model.tags.iter().map(|tag| &**tag).collect()
+    }
+
+    async fn aliases(&self) -> Vec<&str> {
+        self.0.aliases.iter().map(|alias| &**alias).collect()
+    }
+
+    /// Every move of an alias of this name, among all of its versions.
+    async fn alias_history(&self, ctx: &Context<'_>) -> Result<Vec<AliasMove>> {
+        let moves = session(ctx).read(|db| db.alias_moves(&self.0.name))?.into_iter().map(|one| AliasMove {
+            alias: one.alias.to_string(),
+            from: one.from,
+            to: one.to,
+            reason: one.reason,
+            time: Time(one.time),
+            actor: one.actor,
+        });
+        Ok(moves.collect())
+    }
+
+    /// The code that trained it.
+    async fn source(&self) -> Option<Source> {
+        self.0.model.setup.source.as_ref().map(Source::from)
+    }
+
+    /// The model whose weights it began from.
+    async fn warm_start(&self) -> Option<&str> {
+        self.0.model.setup.warm_start.as_deref()
     }
 
     async fn table(&self) -> Option<TableFacts> {
@@ -111,12 +163,23 @@ impl Model {
     }
 }
 
+#[derive(Default, InputObject)]
+#[graphql(name = "ModelFilter")]
+struct Filter {
+    name: Option<String>,
+    /// Each word must be in the name, a tag, an alias or the metadata.
+    #[graphql(default)]
+    text: String,
+    #[graphql(default)]
+    tags: Vec<String>,
+}
+
 #[derive(Default)]
 pub struct ModelQuery;
 
 #[Object]
 impl ModelQuery {
-    /// `key` is NAME@VERSION, or NAME for the version in use.
+    /// `key` is NAME@VERSION, NAME@ALIAS, or NAME: its production alias, else its newest version.
     async fn model(&self, ctx: &Context<'_>, key: String) -> Result<Model> {
         session(ctx).model(&key.parse()?).map(Model)
     }
@@ -125,14 +188,15 @@ impl ModelQuery {
     async fn models(
         &self,
         ctx: &Context<'_>,
-        name: Option<String>,
+        filter: Option<Filter>,
+        #[graphql(name = "search")] wanted: Option<Search>,
         first: Option<u32>,
         after: Option<String>,
         #[graphql(default)] reverse: bool,
     ) -> Result<List<Model>> {
-        let name = parse_some(name)?;
-        list(ctx, (first, after, reverse), Model, |slice| {
-            session(ctx).read(|db| db.models(name.as_ref(), slice))
-        })
+        let Filter { name, text, tags } = filter.unwrap_or_default();
+        let filter =
+            ModelFilter { name: parse_some(name)?, text, tags: parse_all(&tags)?, search: search(wanted)? };
+        list(ctx, (first, after, reverse), Model, |slice| session(ctx).read(|db| db.models(&filter, slice)))
     }
 }

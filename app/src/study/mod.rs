@@ -1,0 +1,94 @@
+//! Studies: opening, editing and ending them, starting their trials, and working from their top N.
+
+mod edit;
+mod follower;
+mod open;
+mod top;
+mod trial;
+pub(crate) mod verdict;
+
+use graven_domain::Position;
+use graven_domain::job::Source;
+use graven_domain::pack::Owner;
+use graven_domain::study::{Study, StudyCommand, StudyPlan, Tuning};
+use graven_projections::study::StudyView;
+use graven_projections::{Page, Slice};
+use graven_samplers::Tuner;
+use graven_store::Decision;
+use graven_values::{Error, Name, PackId, Result};
+
+pub use self::edit::StudyEdit;
+pub(crate) use self::follower::Followers;
+pub use self::top::{Combination, Retraining};
+pub use self::trial::{Next, Offer, Trial, TrialRequest};
+use crate::{Session, WriteOptions, pack, run};
+
+impl Session {
+    pub fn study(&self, name: &Name) -> Result<StudyView> {
+        self.tidy()?;
+        self.read(|db| match db.study(name)? {
+            Some(study) => Ok(study),
+            None => {
+                let missing = Error::not_found(format!("there is no study \"{name}\""))
+                    .hint("`graven tune` starts one");
+                Err(missing.suggest(name, db.study_names()?).into())
+            }
+        })
+    }
+
+    pub fn studies(&self, slice: Slice) -> Result<Page<StudyView>> {
+        self.tidy()?;
+        self.read(|db| db.studies(slice))
+    }
+
+    pub fn finish_study(&self, name: Name, reason: String, options: WriteOptions) -> Result<Position> {
+        self.study(&name)?;
+        Ok(self.append(&options.about(&name), move |tx| finish(tx, &name, &reason))?.position)
+    }
+
+    pub fn resume_study(&self, name: Name, options: WriteOptions) -> Result<Position> {
+        if self.study(&name)?.plan.execution.is_some() {
+            return Err(Error::conflict(format!("study \"{name}\" was a step of an execution"))
+                .hint("run `graven fit` again"));
+        }
+        Ok(self
+            .append(&options.about(&name), move |tx| {
+                tx.execute::<Study>(&name, StudyCommand::Resume).map(drop)
+            })?
+            .position)
+    }
+
+    /// The packs of the source that the study has stored so far.
+    pub fn source_packs(&self, name: &Name) -> Result<Vec<PackId>> {
+        self.read(|db| db.packs_of(&Owner::Study { study: name.clone() }))
+    }
+
+    pub fn store_source(&self, name: Name, source: Source, options: WriteOptions) -> Result<Position> {
+        let packs = self.uploaded([&source.tree], &self.source_packs(&name)?)?;
+        let added = packs.clone();
+        let appended = self.append(&options.about(&name), move |tx| {
+            tx.state::<Study>(&name)?.progress()?;
+            pack::add(tx, &Owner::Study { study: name.clone() }, &added)?;
+            tx.execute::<Study>(&name, StudyCommand::StoreSource { source }).map(drop)
+        });
+        Ok(self.abandon_if_failed(&packs, appended)?.position)
+    }
+}
+
+/// Stops the trials that are still open, too.
+pub(crate) fn finish(tx: &mut Decision, name: &Name, reason: &str) -> Result<()> {
+    let open = tx.state::<Study>(name)?.progress()?.open.clone();
+    open.into_values().try_for_each(|trial| run::stop(tx, trial.run, reason))?;
+    tx.execute::<Study>(name, StudyCommand::Finish { reason: reason.to_owned() }).map(drop)
+}
+
+/// Also how a study's samplers are checked before they are written down.
+fn tuner(plan: &StudyPlan, tuning: &Tuning, own_seed: u64) -> Result<Tuner> {
+    let directions: Vec<_> = plan.objectives.iter().map(|objective| objective.direction).collect();
+    Tuner::new(
+        &tuning.space.space,
+        &directions,
+        &tuning.settings.samplers,
+        tuning.settings.seed.unwrap_or(own_seed),
+    )
+}

@@ -1,0 +1,127 @@
+//! What a study is set to do: the part that is fixed, and the part that can be edited.
+
+use graven_values::{Error, ExecutionId, Name, Real, Result, Space};
+use serde::{Deserialize, Serialize};
+
+use crate::declaration::{OWN_SAMPLER, Settings};
+use crate::metric::{Metrics, Objective, check_key};
+use crate::model::DataVersion;
+use crate::run::Outcome;
+use crate::space::SpaceVersion;
+
+const MAX_TOP: u32 = 1000;
+
+/// Fixed, because trials could not be compared across a change to any of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StudyPlan {
+    pub objectives: Vec<Objective>,
+    pub data: Option<PinnedData>,
+    pub validation: Option<PinnedData>,
+    pub prior: Option<Prior>,
+    /// The study whose best trials this one trains again.
+    pub retrains: Option<Name>,
+    /// The execution whose training step this is.
+    pub execution: Option<ExecutionId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PinnedData {
+    /// As the user wrote it. A branch may have moved on since.
+    pub asked: String,
+    pub version: DataVersion,
+}
+
+/// An earlier study, as far as its stream had come, whose trials the sampler learns from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Prior {
+    pub study: Name,
+    pub version: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tuning {
+    pub space: SpaceVersion,
+    pub settings: Settings,
+}
+
+/// The editable part as the study's file last gave it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Declared {
+    pub space: Space,
+    pub settings: Settings,
+}
+
+impl StudyPlan {
+    pub(super) fn check(&self, settings: &Settings) -> Result<()> {
+        self.objectives.iter().try_for_each(|objective| check_key(&objective.metric))?;
+        let has_own_sampler = settings.job.as_ref().is_some_and(|job| job.sampler.is_some());
+        let fault = if self.objectives.is_empty() {
+            "a study needs a metric to minimize or maximize".to_owned()
+        } else if !(1..=MAX_TOP).contains(&settings.top) {
+            format!("top must be from 1 to {MAX_TOP}")
+        } else if settings.pruner.is_some() && self.objectives.len() > 1 {
+            "a study with several objectives cannot prune".to_owned()
+        } else if settings.job.is_some()
+            && !has_own_sampler
+            && settings.samplers.iter().any(|name| name == OWN_SAMPLER)
+        {
+            "the study has no sampler command of its own".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid(fault))
+    }
+
+    /// The last report of each objective, or nothing if one was never reported.
+    pub fn values(&self, metrics: &Metrics) -> Vec<Real> {
+        let values = self.objectives.iter().map(|objective| metrics.get(&objective.metric).copied());
+        values.collect::<Option<_>>().unwrap_or_default()
+    }
+
+    /// The values, turned so that lower is better.
+    pub fn losses(&self, values: &[Real]) -> Vec<f64> {
+        self.objectives
+            .iter()
+            .zip(values)
+            .map(|(objective, value)| objective.direction.loss(value.0))
+            .collect()
+    }
+
+    /// A trial counts as completed only with a finite value for every objective.
+    pub fn judge(&self, outcome: Outcome, metrics: &Metrics) -> Outcome {
+        let fault = self.objectives.iter().find_map(|Objective { metric, .. }| match metrics.get(metric) {
+            None if metrics.is_empty() => {
+                Some(format!("it never reported {metric}, as in `graven: {metric}=0.5`"))
+            }
+            None => {
+                let reported: Vec<_> = metrics.keys().take(10).map(String::as_str).collect();
+                Some(format!("it never reported {metric}, only {}", reported.join(", ")))
+            }
+            Some(value) => value.finite().is_none().then(|| format!("it reported {metric} = {value}")),
+        });
+        match (outcome, fault) {
+            (Outcome::Completed, Some(reason)) => Outcome::Failed { reason },
+            (outcome, _) => outcome,
+        }
+    }
+}
+
+impl Declared {
+    /// Takes over what changed from `self` to `new`. The rest stays as it is `now`, so that running
+    /// a file again does not undo the edits made to its study since.
+    pub fn carry_over(&self, new: &Settings, now: &Settings) -> Settings {
+        fn pick<T: Clone + PartialEq>(old: &T, new: &T, now: &T) -> T {
+            if old == new { now } else { new }.clone()
+        }
+        let old = &self.settings;
+        Settings {
+            samplers: pick(&old.samplers, &new.samplers, &now.samplers),
+            seed: pick(&old.seed, &new.seed, &now.seed),
+            pruner: pick(&old.pruner, &new.pruner, &now.pruner),
+            stop: pick(&old.stop, &new.stop, &now.stop),
+            top: pick(&old.top, &new.top, &now.top),
+            pick_after: pick(&old.pick_after, &new.pick_after, &now.pick_after),
+            job: new.job.clone(),
+        }
+    }
+}

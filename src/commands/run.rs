@@ -1,0 +1,136 @@
+//! `graven run`
+
+use std::path::PathBuf;
+
+use graven_client::run::{Process, Run, RunFilter};
+use graven_values::{Error, Name, Result, RunId};
+use serde_json::json;
+
+use super::Answer;
+use crate::compare::Comparison;
+use crate::context::Context;
+use crate::search::SearchArgs;
+use crate::{input, output, text};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Runs, across all studies or in one
+    List {
+        #[arg(long)]
+        study: Option<Name>,
+        /// running, waiting, completed, pruned, failed or stopped
+        #[arg(long)]
+        status: Option<String>,
+        #[command(flatten)]
+        search: SearchArgs,
+    },
+    /// One run: its parameters, metrics, code, use of resources, and how it ended
+    Show { run: RunId },
+    /// What a run printed
+    Logs { run: RunId },
+    /// Where runs differ
+    Compare {
+        #[arg(num_args = 2.., required = true)]
+        runs: Vec<RunId>,
+    },
+    /// Write the code that a run ran into a new folder
+    Source { run: RunId, dir: PathBuf },
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<Answer> {
+        match self {
+            Self::List { study, status, search } => {
+                let status = status.map(|status| input::choice(&status, "status")).transpose()?;
+                list(context, &RunFilter { study, status, space: None }, search)
+            }
+            Self::Show { run } => {
+                let client = context.client()?;
+                let (run, tail) = (client.run(run)?, text::tail(&client.output(run)?));
+                let mut report = json!(run);
+                report["output_tail"] = json!(tail);
+                context.output.show(&report, |_| {
+                    format!("{}\n\n{}", facts(&run), text::printable(&tail)).trim_end().to_owned()
+                })
+            }
+            Self::Logs { run } => {
+                let printed = context.client()?.output(run)?;
+                context.output.show(&json!({"run": run, "output": printed}), |_| {
+                    output::as_printed(printed.trim_end_matches('\n'))
+                })
+            }
+            Self::Compare { runs } => {
+                let client = context.client()?;
+                let runs = runs
+                    .into_iter()
+                    .map(|id| client.run(id).map(|run| (id.to_string(), run.params, run.metrics)));
+                context.output.show(&Comparison::of(runs.collect::<Result<_>>()?), Comparison::text)
+            }
+            Self::Source { run, dir } => {
+                let client = context.client()?;
+                let source = client
+                    .run(run)?
+                    .source
+                    .ok_or_else(|| Error::not_found(format!("run {run} ran no code of a user's")))?;
+                client.restore(&source.tree, &dir)?;
+                context
+                    .output
+                    .show(&source, |source| format!("Wrote {} to {}.", text::source(source), dir.display()))
+            }
+        }
+    }
+}
+
+pub fn list(context: &Context, filter: &RunFilter, search: SearchArgs) -> Result<Answer> {
+    let row = |run: &Run| {
+        [
+            run.run.to_string(),
+            part_of(run),
+            run.status.to_string(),
+            text::metrics(&run.metrics),
+            text::params(&run.params),
+        ]
+    };
+    let runs = context.client()?.runs(filter, &search.into())?;
+    context.output.show(&runs, |runs| {
+        text::table(&["run", "of", "status", "metrics", "parameters"], runs.iter().map(row))
+    })
+}
+
+fn part_of(run: &Run) -> String {
+    let trial = run.study.as_ref().zip(run.number).map(|(study, number)| format!("{study} #{number}"));
+    text::or_blank(trial.or_else(|| run.step.as_ref().map(|step| format!("step {step}"))))
+}
+
+pub fn facts(run: &Run) -> String {
+    text::facts([
+        ("run", format!("{} ({})", run.run, part_of(run))),
+        (
+            "status",
+            format!(
+                "{}{}",
+                run.status,
+                text::or_blank(run.reason.as_ref().map(|reason| format!(": {reason}")))
+            ),
+        ),
+        ("attempt", text::or_blank((run.attempt > 1).then_some(run.attempt))),
+        ("sampler", text::or_blank(run.sampler.as_ref())),
+        ("parameters", text::params(&run.params)),
+        ("metrics", text::metrics(&run.metrics)),
+        ("model", text::or_blank(run.model.as_ref())),
+        ("began from", text::or_blank(run.warm_start.as_ref())),
+        ("code", text::or_blank(run.source.as_ref().map(text::source))),
+        ("started", text::time(run.started)),
+        ("used", text::or_blank(run.process.as_ref().map(usage))),
+    ])
+}
+
+fn usage(process: &Process) -> String {
+    let time = format!("{:.2} s, {:.2} s of CPU", process.seconds, process.cpu_seconds);
+    // A small process that ends at once is gone before its memory is sampled.
+    let memory = (process.peak_memory_bytes > 0)
+        .then(|| format!("{} of memory", text::bytes(process.peak_memory_bytes)));
+    let gpu = process.gpu_mean_percent.zip(process.gpu_peak_memory_bytes);
+    let gpu = gpu.map(|(percent, bytes)| format!("{percent:.0}% of GPU with {}", text::bytes(bytes)));
+    text::list([Some(time), memory, gpu].into_iter().flatten())
+}
