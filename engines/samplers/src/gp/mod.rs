@@ -1,4 +1,8 @@
-//! Bayesian optimisation with a Gaussian process.
+//! Bayesian optimisation: a Gaussian process is fitted to the results, and the next trial goes where it
+//! expects the most improvement.
+//!
+//! Trials take turns between the whole space, a region around the best trial, and the choices that the
+//! best trial did not make. The model holds a bounded number of trials, so its cost stops growing.
 
 mod descent;
 mod evidence;
@@ -6,9 +10,12 @@ mod fit;
 mod kernel;
 mod matrix;
 mod model;
+mod scope;
 mod search;
 mod sites;
 mod start;
+#[cfg(test)]
+mod tests;
 mod warp;
 
 use graven_values::Result;
@@ -16,14 +23,20 @@ use graven_values::Result;
 use crate::encoding::Point;
 use crate::history::History;
 use crate::sampler::{Proposal, Rng, Sampler};
-use crate::untried::untried;
+use crate::tpe::Tpe;
 use evidence::Evidence;
 use fit::Fit;
 use model::Model;
+use scope::Scope;
 use search::Search;
 use sites::{Sites, site};
 
 pub(crate) const NAME: &str = "gp";
+
+/// Trials are spread out until this many have begun, and half as many have ended.
+const STARTUP_TRIALS: usize = 9;
+/// Of more running trials than this, the model knows the latest.
+const MOST_RUNNING: usize = 64;
 
 pub(crate) fn build(_seed: u64) -> Box<dyn Sampler> {
     Box::new(Gp)
@@ -33,44 +46,25 @@ pub(crate) struct Gp;
 
 impl Sampler for Gp {
     fn propose(&mut self, history: &History, rng: &mut Rng) -> Result<Option<Proposal>> {
+        // The model has one output, and TPE ranks by Pareto front.
         if history.objectives() > 1 {
-            return crate::tpe::Tpe.propose(history, rng);
+            return Tpe.propose(history, rng);
         }
-        let point = modelled(history, rng)
-            .or_else(|| start::spread_out(history, rng))
-            .or_else(|| untried(history, rng));
-        Ok(point.map(|point| Proposal { point, by: NAME }))
+        let started = history.trials().len() >= STARTUP_TRIALS && history.ended() >= STARTUP_TRIALS / 2;
+        let modelled = started.then(|| most_promising(history, rng)).flatten();
+        Ok(modelled.or_else(|| start::spread_out(history, rng)).map(|point| Proposal { point, by: NAME }))
     }
 }
 
-fn modelled(history: &History, rng: &mut Rng) -> Option<Point> {
-    let encoding = history.encoding();
-    let axes = encoding.axes().len();
-    if history.ended() < 6 {
-        return None;
-    }
-    let Evidence { points, losses } = Evidence::new(
-        history,
-        (250_000 / axes.max(1)).isqrt().min(if history.ended() > 100 { 40 } else { 100 }),
-    )?;
-    let sites = Sites::new(encoding, points.iter().copied());
-    let fit = Fit::new(&sites, &losses);
-    let turn = history.trials().len() % 2;
-    let (doubt, radius) = if turn == 0 { (1.0, 1.0) } else { (1.0, 0.2) };
-    let mut model = Model::new(&fit, sites, &losses, doubt);
-    let running: Vec<_> = history
-        .trials()
-        .iter()
-        .rev()
-        .filter(|trial| trial.outcome.is_none())
-        .map(|trial| &trial.point)
-        .take(32)
-        .collect();
+/// `None` if the results are all alike, or the search met only tried points.
+fn most_promising(history: &History, rng: &mut Rng) -> Option<Point> {
+    let Evidence { points, losses } = Evidence::new(history)?;
+    let sites = Sites::new(history.encoding(), points.iter().copied());
+    let mut model = Model::new(&Fit::new(&sites, &losses, rng), sites, &losses);
+    let scope = Scope::new(history, &points, &model, rng);
+    model.aim_below(scope.target);
+    let running = history.trials().iter().rev().filter(|trial| trial.outcome.is_none());
+    let running: Vec<_> = running.map(|trial| &trial.point).take(MOST_RUNNING).collect();
     running.iter().for_each(|point| model.believe(site(point)));
-    let leaders: Vec<_> = model.ranking().iter().take(8).map(|place| points[*place]).collect();
-    let region = leaders[0].coordinates().iter().zip(model.relevances()).map(|(&at, relevance)| {
-        let radius = radius * (relevance * axes as f64).powf(-0.25);
-        if at.is_nan() { (0.0, 1.0) } else { ((at - radius).max(0.0), (at + radius).min(1.0)) }
-    });
-    Search { history, model: &model, region: region.collect(), leaders, running, room: 0.02 }.best(rng)
+    Search { history, model: &model, scope, running }.best(rng)
 }

@@ -10,14 +10,13 @@ pub(super) fn site(point: &Point) -> Vec<f64> {
     point.coordinates().iter().map(|at| if at.is_nan() { 0.0 } else { at - 0.5 }).collect()
 }
 
-/// The squared distance between two points, with every axis of equal weight.
-pub(super) fn distance(a: &Point, b: &Point) -> f64 {
+/// With every axis of equal weight. Another choice is as far as the whole of a numeric axis.
+pub(super) fn squared_distance(a: &Point, b: &Point) -> f64 {
     let squares = a.coordinates().iter().zip(b.coordinates()).map(|(a, b)| (a - b) * (a - b));
     squares.filter(|square| !square.is_nan()).map(|square| square.min(1.0)).sum()
 }
 
 /// Laid out by axis, so that the kernel's inner loops run over slices.
-#[derive(Clone)]
 pub(super) struct Sites {
     pub rows: Vec<Vec<f64>>,
     pub columns: Vec<Column>,
@@ -25,7 +24,6 @@ pub(super) struct Sites {
     pub heights: Vec<f64>,
 }
 
-#[derive(Clone)]
 pub(super) struct Column {
     pub numeric: bool,
     pub values: Vec<f64>,
@@ -61,7 +59,7 @@ impl Sites {
         self.rows.push(site);
     }
 
-    /// A bowl that is lowest in the middle of the space, and about 1 higher at a random point.
+    /// The prior mean: a bowl that is lowest in the middle of the space, and about 1 at a random point.
     pub fn height(&self, site: &[f64]) -> f64 {
         let numeric = self.columns.iter().zip(site).filter(|(column, _)| column.numeric);
         self.steepness() * numeric.map(|(_, at)| at * at).sum::<f64>()

@@ -1,5 +1,6 @@
 mod combining;
 mod contract;
+mod gp;
 mod importance;
 mod learning;
 mod ranges;
