@@ -126,17 +126,37 @@ fn a_gate_can_compare_with_the_model_in_use() {
 }
 
 #[test]
+fn a_comparison_that_cannot_be_fair_is_refused_before_any_training() {
+    let home = Home::new();
+    let refused = |more: &str, cause: &str| {
+        let trials = || home.event_types().iter().filter(|kind| *kind == "TrialSampled").count();
+        let before = trials();
+        let line =
+            format!("fit penguins.csv --target species --trials 2 --require 'f1 >= current.f1' {more}");
+        let refusal = home.refusal(&line, 2);
+        assert!(refusal.starts_with("cannot compare with penguins@") && refusal.contains(cause), "{refusal}");
+        assert_eq!(trials(), before);
+    };
+    home.write("penguins.csv", part(false));
+    home.write("check.csv", part(true));
+    home.fit("");
+    refused("--ignore island", "it learned from");
+    let fair = home.fit("--validation check.csv --require 'f1 >= current.f1 - 0.1'");
+    assert!(fair["metrics"]["current.f1"].is_number(), "{fair}");
+    refused("", "it learned from");
+    home.write("penguins.csv", part(false).replacen("island", "isle", 1));
+    refused("", "column \"island\" is not in");
+}
+
+/// Every fourth penguin, or the others.
+fn part(fourth: bool) -> String {
+    let lines = PENGUINS.lines().enumerate().filter(|(at, _)| *at == 0 || (at % 4 == 1) == fourth);
+    lines.map(|(_, line)| format!("{line}\n")).collect()
+}
+
+#[test]
 fn a_validation_table_is_kept_with_the_model_and_never_merged() {
     let home = Home::new();
-    let lines: Vec<_> = PENGUINS.lines().collect();
-    let part = |wanted| {
-        lines
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| *at == 0 || (at % 4 == 1) == wanted)
-            .map(|(_, line)| format!("{line}\n"))
-            .collect::<String>()
-    };
     home.write("penguins.csv", part(false));
     home.write("check.csv", part(true));
     let fit = home.fit("--validation check.csv");

@@ -91,6 +91,16 @@ impl Table {
         }
     }
 
+    /// These columns, in this order.
+    ///
+    /// # Panics
+    /// If there are none.
+    pub fn select(&self, names: &[&str]) -> Result<Self> {
+        assert!(!names.is_empty(), "a table needs a column");
+        let columns = names.iter().map(|name| self.column(name).cloned()).collect::<Result<_>>()?;
+        Ok(Self { name: self.name.clone(), columns })
+    }
+
     /// For each row, a hash of its values and their columns' names, the same in every release
     /// however the file orders and spells them.
     pub fn row_hashes(&self) -> Vec<u64> {

@@ -51,6 +51,7 @@ impl Fit {
 
     fn steps(&self, driver: &Driver, progress: impl Fn(Progress)) -> Result<Fitted> {
         let (client, request) = (&driver.client, &self.request);
+        let current = self.score_current(driver)?;
         let began = Instant::now();
         driver.step(PREPARE, || Ok((self.commit_table(driver)?, ())))?;
         // Merging copies the table once more, which takes no longer than storing it did.
@@ -62,7 +63,7 @@ impl Fit {
             let model = search.finish()?;
             Ok((leaving(client, Some(&model))?, (model, trials)))
         })?;
-        driver.step(EVALUATE, || Ok((self.evaluate(driver, &model)?, ())))?;
+        driver.step(EVALUATE, || Ok((self.evaluate(&model, current)?, ())))?;
         let mut refitted = false;
         if client.execution(driver.id)?.misses().next().is_none() {
             refitted = driver.step(REFIT, || {

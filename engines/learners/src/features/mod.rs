@@ -48,6 +48,10 @@ pub struct Category {
 }
 
 impl Readers {
+    pub fn columns(&self) -> Vec<&str> {
+        self.0.iter().map(|reader| reader.column.as_str()).collect()
+    }
+
     pub fn width(&self) -> usize {
         self.0.iter().map(Reader::width).sum()
     }

@@ -14,17 +14,18 @@ impl Model {
 
     pub fn encode(&self) -> Vec<u8> {
         let header = [MARK.as_slice(), &VERSION.to_le_bytes()].concat();
-        let mut bytes = postcard::to_extend(&(&self.target, &self.readers, &self.graph), header)
-            .expect("every part of a model has a known length");
+        let mut bytes =
+            postcard::to_extend(&(&self.target, &self.readers, &self.graph, self.saw_every_row), header)
+                .expect("every part of a model has a known length");
         bytes.extend(*blake3::hash(&bytes).as_bytes());
         bytes
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self> {
         let body = checked_body(bytes)?;
-        let ((target, readers, graph), rest) =
+        let ((target, readers, graph, saw_every_row), rest) =
             postcard::take_from_bytes(body).or_fail(Code::Corrupt, "the model is damaged")?;
-        let model = Self { target, readers, graph };
+        let model = Self { target, readers, graph, saw_every_row };
         let link_is_sound = match &model.target.link {
             Link::Linear { center, scale } => center.is_finite() && scale.is_finite(),
             Link::Logistic(_) | Link::Softmax(_) => model.classes().len() >= 2,

@@ -21,9 +21,11 @@ const BATCH: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct Model {
-    target: Target,
+    pub(crate) target: Target,
     readers: Readers,
     graph: Graph,
+    /// No row of its table was held out from it.
+    pub(crate) saw_every_row: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,9 +37,9 @@ pub struct Evaluation {
 }
 
 impl Model {
-    pub(crate) fn new(target: &Target, readers: &Readers, graph: Graph) -> Self {
+    pub(crate) fn new(target: &Target, readers: &Readers, graph: Graph, saw_every_row: bool) -> Self {
         let readers = if graph.is_constant() { Readers::default() } else { readers.clone() };
-        Self { target: target.clone(), readers, graph }
+        Self { target: target.clone(), readers, graph, saw_every_row }
     }
 
     pub fn task(&self) -> Task {
@@ -55,7 +57,7 @@ impl Model {
 
     /// The columns that a table must have.
     pub fn features(&self) -> Vec<&str> {
-        self.readers.0.iter().map(|reader| reader.column.as_str()).collect()
+        self.readers.columns()
     }
 
     /// In the order of their probabilities; empty for a regression.

@@ -12,6 +12,7 @@ use crate::parallel;
 /// In fewer rows, a column may well have no value twice by chance.
 const MIN_ROWS_FOR_ID: usize = 10;
 
+/// Readers of the columns that are of use, going by all the given rows.
 pub fn readers(table: &Table, rows: &[u32], options: &Options, notes: &mut Vec<String>) -> Result<Readers> {
     let columns = chosen(table, options)?;
     // A column that the user named, or the only one there is, is meant to be used.
@@ -30,6 +31,16 @@ pub fn readers(table: &Table, rows: &[u32], options: &Options, notes: &mut Vec<S
         }
     }
     Ok(Readers(readers))
+}
+
+/// Fits the readers again on the training rows alone. One that finds nothing there is kept for the
+/// refit, so that a model's features are always the columns that decided its held-out rows.
+pub fn narrow(readers: Readers, table: &Table, training: &[u32], threads: usize) -> Result<Readers> {
+    let fitted = parallel::map(threads, readers.0.len(), |at| {
+        Reader::fit(table.column(&readers.0[at].column)?, training)
+    });
+    let narrowed = fitted.into_iter().zip(readers.0).map(|(fitted, whole)| Ok(fitted?.unwrap_or(whole)));
+    narrowed.collect::<Result<_>>().map(Readers)
 }
 
 fn chosen<'a>(table: &'a Table, options: &Options) -> Result<Vec<&'a Column>> {

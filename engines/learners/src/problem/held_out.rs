@@ -1,37 +1,24 @@
 //! Chooses the rows that tuning never sees.
 //!
-//! A row's side follows from its own cells, so it stays there whatever the seed, the order of the
-//! rows, or the rows that are added later. Copies of a row stay together, so that a model is not
-//! tested on what it has memorised. Where copies are separate observations, that would hide whole
-//! kinds of rows and skew the targets of the rest, so there they are spread evenly instead.
+//! A row's side follows from its target and features, so it stays there whatever the seed, the
+//! order of the rows, the unused columns, or the rows that are added later. Copies of a row stay
+//! together, so that a model is not tested on what it has memorised. Where copies are separate
+//! observations, that would hide whole kinds of rows and skew the targets of the rest, so there they
+//! are spread evenly instead.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use graven_table::{Column, Table};
-
-use crate::frame::gather;
+use super::copies::Copies;
 
 /// One row in this many is held out.
 const PARTS: u64 = 5;
-/// Where a row has this many copies on average, copies are separate observations.
-const USUAL_COPIES: usize = 5;
-/// So they are where, for this many copies, there is a row that differs from another in target alone.
-const COPIES_PER_RIVAL: usize = 10;
-/// Such rivals are looked for in the first rows only.
-const INSPECTED_ROWS: usize = 20_000;
 /// Its multiples, modulo 2^64, lie evenly.
 const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// The training rows and the held-out rows, out of at least two. Neither side is empty.
-pub fn split(
-    table: &Table,
-    target: &Column,
-    usable: &[u32],
-    truth: &[f64],
-    classes: usize,
-) -> (Vec<u32>, Vec<u32>) {
-    let mut keys = gather(&table.row_hashes(), usable);
-    if mostly_repeats(&keys) || repeats_by_chance(table, target, usable, &keys) {
+pub fn split(copies: &Copies, usable: &[u32], truth: &[f64], classes: usize) -> (Vec<u32>, Vec<u32>) {
+    let mut keys = copies.keys.clone();
+    if copies.separate {
         spread_copies(&mut keys);
     }
     let mut held: Vec<bool> = keys.iter().map(|key| *key < u64::MAX / PARTS).collect();
@@ -51,25 +38,14 @@ pub fn split(
     (side(false), side(true))
 }
 
-fn mostly_repeats(hashes: &[u64]) -> bool {
-    let mut distinct = HashSet::new();
-    hashes.iter().all(|hash| !distinct.insert(hash) || distinct.len() * USUAL_COPIES <= hashes.len())
-}
-
-/// A row that was pasted twice has the same target twice. Rows that meet by chance often have not.
-fn repeats_by_chance(table: &Table, target: &Column, rows: &[u32], hashes: &[u64]) -> bool {
-    let inspected = rows.len().min(INSPECTED_ROWS);
-    let distinct = hashes[..inspected].iter().collect::<HashSet<_>>().len();
-    let copies = inspected - distinct;
-    let features = |&row: &u32| -> Vec<&str> {
-        let columns = table.columns().iter().filter(|column| column.name() != target.name());
-        columns.map(|column| column.text(row as usize)).collect()
+/// What became of the copies, where it bears on the score.
+pub fn note(copies: &Copies) -> Option<String> {
+    let fate = match (copies.separate, copies.mostly_repeat()) {
+        (true, _) => "were taken as separate observations, so a held-out row may have a copy in training",
+        (false, true) => "were kept together, so the score is for rows unlike any in training",
+        (false, false) => return None,
     };
-    copies > 0 && {
-        let rivals =
-            distinct.saturating_sub(rows[..inspected].iter().map(features).collect::<HashSet<_>>().len());
-        rivals * COPIES_PER_RIVAL >= copies
-    }
+    Some(format!("{} of the {} rows repeat another; copies {fate}", copies.repeats(), copies.keys.len()))
 }
 
 /// Gives each further copy of a row a key of its own.

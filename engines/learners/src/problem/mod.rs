@@ -1,8 +1,10 @@
 //! A checked request to learn: the target, the columns to learn from, and the rows set aside.
 
 mod columns;
+mod copies;
 mod held_out;
 mod task;
+mod unseen;
 
 use graven_table::Table;
 use graven_values::{Error, Result, Space};
@@ -13,6 +15,7 @@ use crate::loss::Loss;
 use crate::search::settings;
 use crate::target::{Target, usable_rows};
 use crate::{Metric, Task};
+use copies::{Copies, Identity};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -52,20 +55,20 @@ impl Problem {
         let metric = task::metric(&target, options.metric)?;
         let truth = target.truth(table)?;
         let usable = rows_with_target(table, &truth, &mut notes)?;
-        let (training, aside) = match validation {
-            Some(_) => (usable, Vec::new()),
-            None => {
-                held_out::split(table, table.column(&target.name)?, &usable, &truth, target.classes().len())
-            }
-        };
-        let readers = columns::readers(table, &training, options, &mut notes)?;
-        let held_out = match validation {
-            Some(validation) => {
-                let rows = rows_with_target(validation, &target.truth(validation)?, &mut notes)?;
-                readers.read(validation, &rows, threads)?;
-                validation.take(&rows)
-            }
-            None => table.take(&aside),
+        let readers = columns::readers(table, &usable, options, &mut notes)?;
+        let identity = Identity { target: &target.name, features: &readers.columns() };
+        let copies = Copies::new(table, &usable, identity)?;
+        let (training, aside, held_out, readers) = if let Some(validation) = validation {
+            let rows = rows_with_target(validation, &target.truth(validation)?, &mut notes)?;
+            readers.read(validation, &rows, threads)?;
+            let rows = unseen::validation_rows(validation, rows, &copies, identity, &mut notes)?;
+            (usable, Vec::new(), validation.take(&rows), readers)
+        } else {
+            notes.extend(held_out::note(&copies));
+            let (training, aside) = held_out::split(&copies, &usable, &truth, target.classes().len());
+            let (held_out, readers) =
+                (table.take(&aside), columns::narrow(readers, table, &training, threads)?);
+            (training, aside, held_out, readers)
         };
         let rows = [training.as_slice(), &aside].concat();
         Ok(Self {

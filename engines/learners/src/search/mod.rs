@@ -221,6 +221,6 @@ impl<'a> Search<'a> {
             inputs.push((constant, self.ensemble.constant_weight));
             graph.add(Operator::Blend(inputs));
         }
-        Model::new(&self.problem.target, &self.problem.readers, graph)
+        Model::new(&self.problem.target, &self.problem.readers, graph, rows == self.problem.truth.len())
     }
 }

@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use graven_learners::{Options, Problem};
 use graven_table::Table;
+use rand::RngExt;
 
 use crate::fixtures::*;
 
@@ -28,9 +29,30 @@ fn copies_of_a_row_stay_together() {
 }
 
 #[test]
-fn a_table_that_mostly_repeats_has_every_kind_of_row_on_both_sides() {
+fn unused_columns_move_no_row() {
+    let plain = cells(problem(&numbered(0..300)).held_out(), "x");
+    let wider = table("id,code,exported,secret,x,y", 300, 1, |row, random| {
+        format!("{row},k{row},2024-01-31,{},{row}.5,{}", random.random::<f32>(), row % 2)
+    });
+    let options = Options { ignore: vec!["secret".into()], ..options() };
+    assert_eq!(cells(Problem::new(&wider, None, &options).unwrap().held_out(), "x"), plain);
+}
+
+#[test]
+fn pasted_rows_stay_together_whatever_their_ids_and_however_many() {
+    for copies in [3, 5, 20] {
+        let pasted = table("id,x,y", 150 * copies, 1, |row, _| format!("{row},{}.5,{}", row % 150, row % 2));
+        let problem = problem(&pasted);
+        assert_eq!(problem.held_out_rows(), copies * cells(problem.held_out(), "x").len());
+        assert_eq!(problem.notes().join("\n").contains("kept together"), copies >= 5);
+    }
+}
+
+#[test]
+fn a_table_of_few_kinds_of_rows_has_every_kind_of_row_on_both_sides() {
     let problem = problem(&numbered((0..6).cycle().take(600)));
     assert_eq!(cells(problem.held_out(), "x").len(), 6);
+    assert!(problem.notes()[0].contains("separate observations"));
     assert!((110..130).contains(&problem.held_out_rows()));
     assert_eq!(score(&fit(&problem, 2).tested, problem.held_out(), "accuracy"), 1.0);
 }
@@ -42,6 +64,7 @@ fn copies_part_where_like_rows_differ_in_target() {
     let problem = problem(&shops);
     let kinds: BTreeSet<_> = problem.held_out().row_hashes().into_iter().collect();
     assert_eq!(kinds.len(), problem.held_out_rows());
+    assert!(problem.notes()[0].starts_with("800 of the 1200 rows repeat another"));
 }
 
 #[test]

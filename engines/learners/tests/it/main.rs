@@ -6,3 +6,4 @@ mod learning;
 mod metrics;
 mod prediction;
 mod refusals;
+mod unseen;

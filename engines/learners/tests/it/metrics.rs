@@ -15,7 +15,7 @@ fn assert_scores(model: &Model, table: &Table, expected: &[(&str, f64)]) {
 #[test]
 fn metrics_of_values_are_as_worked_by_hand() {
     let mean_is_two = parse("x,y\n1,1.5\n1,2.5\n");
-    let model = fit(&Problem::new(&mean_is_two, Some(&mean_is_two), &options()).unwrap(), 1).tested;
+    let model = fit(&Problem::new(&mean_is_two, Some(&parse("x,y\n1,3\n")), &options()).unwrap(), 1).tested;
     let expected = [("rmse", 10.0_f64.sqrt()), ("mae", 3.0), ("r2", 1.0 - 10.0 / 9.0)];
     assert_scores(&model, &parse("y\n0\n6\n"), &expected);
 }

@@ -109,10 +109,13 @@ fn a_file_read_in_parts_keeps_its_rows_and_lines() {
 
 #[test]
 fn formulas_stay_text_and_numbers_stay_numbers() {
-    for formula in ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1"] {
+    for formula in
+        ["=1+1", "=A1", " =1", "+1+1", "-2+3", "@SUM(A1)", "-cmd|x!y", "\t=1", "\tx", "\rx", "+1234567+f(1)"]
+    {
         assert_eq!(spreadsheet_safe(formula), format!("'{formula}"));
     }
-    for harmless in ["-1.5", "-1,5", "-1e-7", "+3", "-", "a=b", ""] {
+    let labels = ["+ve", "-ve", "@ada", "+44 20 7946 0000", "+1 (555) 010-0000", "-0044-03-15", "+05:30"];
+    for harmless in ["-1.5", "-1,5", "-1e-7", "+3", "-", "a=b", ""].into_iter().chain(labels) {
         assert_eq!(spreadsheet_safe(harmless), harmless);
     }
 }
