@@ -72,5 +72,5 @@ fn training_table(client: &Client, model: &Registered) -> Result<Table> {
     let reader = Reader::open(client, &stored.packs)?;
     let tree = reader.tree(stored.root)?;
     let name = tree.files().next().ok_or_else(unknown)?.0.to_string_lossy();
-    Table::parse(&reader.read(&tree, &*name)?, &name)
+    Table::parse(&reader.read(&tree, &name)?, &name)
 }

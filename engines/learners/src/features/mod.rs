@@ -2,6 +2,7 @@
 
 mod dates;
 mod means;
+mod tails;
 mod text;
 
 use graven_table::{Column, Kind, Table};
@@ -12,6 +13,7 @@ use crate::frame::{Frame, gather};
 use crate::parallel;
 use dates::DatePart;
 pub use means::Means;
+use tails::Bulk;
 use text::Text;
 
 /// Far enough inside `f32` that a threshold between two values is finite.
@@ -38,6 +40,10 @@ enum Reading {
         parts: Vec<DatePart>,
     },
     Text(Text),
+    HeavyTailed {
+        origin: f64,
+        bulk: Bulk,
+    },
 }
 
 /// A feature whose values are the numbers `0..codes`, each standing for a level.
@@ -87,10 +93,17 @@ impl Reader {
     /// `None` if the column tells nothing about these rows.
     pub fn fit(column: &Column, rows: &[u32]) -> Result<Option<Self>> {
         let reading = match column.kind() {
-            Kind::Number => range(&gather(&column.numbers()?, rows)).map(|(least, most)| {
-                let far_from_zero = least.abs() > 1e3 * (most - least) && least.is_finite();
-                Reading::Number { origin: if far_from_zero { least } else { 0.0 } }
-            }),
+            Kind::Number => {
+                let values = column.numbers()?;
+                range(&gather(&values, rows)).map(|(least, most)| {
+                    let far_from_zero = least.abs() > 1e3 * (most - least) && least.is_finite();
+                    let origin = if far_from_zero { least } else { 0.0 };
+                    match Bulk::fit(shifted(&values, rows, origin)) {
+                        Some(bulk) => Reading::HeavyTailed { origin, bulk },
+                        None => Reading::Number { origin },
+                    }
+                })
+            }
             Kind::Date => {
                 let seconds = gather(&column.dates()?, rows);
                 range(&seconds).map(|(origin, _)| Reading::Date { origin, parts: dates::varying(&seconds) })
@@ -103,6 +116,7 @@ impl Reader {
     fn width(&self) -> usize {
         match &self.reading {
             Reading::Number { .. } => 1,
+            Reading::HeavyTailed { .. } => 2,
             Reading::Date { parts, .. } => 1 + parts.len(),
             Reading::Text(text) => text.width(),
         }
@@ -110,20 +124,25 @@ impl Reader {
 
     fn read(&self, table: &Table, rows: &[u32]) -> Result<Vec<Vec<f32>>> {
         let column = table.column(&self.column)?;
-        let shifted = |values: &[f64], origin: f64| {
-            rows.iter().map(|&row| (values[row as usize] - origin).clamp(-LARGEST, LARGEST) as f32).collect()
-        };
         Ok(match &self.reading {
-            Reading::Number { origin } => vec![shifted(&column.numbers()?, *origin)],
+            Reading::Number { origin } => vec![shifted(&column.numbers()?, rows, *origin)],
+            Reading::HeavyTailed { origin, bulk } => {
+                let values = shifted(&column.numbers()?, rows, *origin);
+                vec![bulk.tails(&values), values]
+            }
             Reading::Date { origin, parts } => {
                 let seconds = column.dates()?;
                 let mut features = dates::read(parts, &gather(&seconds, rows));
-                features.push(shifted(&seconds, *origin));
+                features.push(shifted(&seconds, rows, *origin));
                 features
             }
             Reading::Text(text) => text.read(column, rows),
         })
     }
+}
+
+fn shifted(values: &[f64], rows: &[u32], origin: f64) -> Vec<f32> {
+    rows.iter().map(|&row| (values[row as usize] - origin).clamp(-LARGEST, LARGEST) as f32).collect()
 }
 
 /// The least and the greatest value, if the values differ at all. A gap differs from a value.

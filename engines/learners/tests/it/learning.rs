@@ -171,6 +171,18 @@ fn odd_column_names_train() {
 }
 
 #[test]
+fn a_heavy_tail_is_not_merged_into_one_bin() {
+    let delays = |seed| {
+        table("x,y", 20_000, seed, |row, random| {
+            let x = random.random::<f64>() * if row % 250 == 0 { 1_000.0 } else { 10.0 };
+            format!("{x:.3},{x:.3}")
+        })
+    };
+    let r2 = score(&model(&delays(1)), &delays(2), "r2");
+    assert!(r2 > 0.97, "{r2}");
+}
+
+#[test]
 fn an_id_is_left_out_unless_asked_for() {
     let sorted = table("id,CustomerID,x,y", 100, 1, |row, random| {
         format!("{},{},{},{}", row + 1, 900 + 7 * row, random.random::<f32>(), row / 50)
