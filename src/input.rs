@@ -1,16 +1,17 @@
 //! Reads what the user hands to a command: files, durations and values.
 
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::io::ErrorKind;
+use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 use std::{fs, thread};
 
-use graven_values::{Code, Error, Name, OrFail, Params, Real, Result, Space, Value};
+use graven_client::Client;
+use graven_values::{Code, Error, Name, OrFail, PackId, Params, Real, Result, Space, Stored, Value};
 use graven_workers::fit::TableFile;
 use strum::VariantNames;
 
-use crate::context::HOME;
+use crate::context::{Context, HOME};
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).map_err(|cause| {
@@ -43,21 +44,17 @@ pub fn name_of(path: &Path) -> Name {
     Name::from_lossy(&path.file_stem().unwrap_or_default().to_string_lossy())
 }
 
-/// A folder and what is in it, but for a home or a git repository; or a file's folder and its name.
-pub fn contents(path: &Path) -> Result<(PathBuf, Vec<PathBuf>)> {
-    let list = || {
-        let path = fs::canonicalize(path)?;
-        if let (false, Some(folder), Some(name)) = (path.is_dir(), path.parent(), path.file_name()) {
-            return Ok((folder.to_owned(), vec![name.into()]));
-        }
-        let mut names: Vec<PathBuf> =
-            fs::read_dir(&path)?.map(|entry| Ok(entry?.file_name().into())).collect::<io::Result<_>>()?;
-        names.retain(|name| name != HOME && name != ".git");
-        io::Result::Ok((path, names))
-    };
-    list()
-        .or_fail(Code::InvalidInput, format_args!("cannot read {}", path.display()))
-        .map_err(|error| error.hint("check the path"))
+/// Stores a user's file or folder, but for any home in it and its own git repository.
+pub fn store(context: &Context, client: &Client, path: &Path, known: &[PackId]) -> Result<Stored> {
+    let found =
+        fs::canonicalize(path).or_fail(Code::InvalidInput, format_args!("cannot read {}", path.display()));
+    let path = found.map_err(|error| error.hint("check the path"))?;
+    let (home, git) = (context.named_home().and_then(|home| fs::canonicalize(home).ok()), path.join(".git"));
+    client.store_input(
+        &path,
+        &|inner| inner.ends_with(HOME) || Some(inner) == home.as_deref() || inner == git,
+        known,
+    )
 }
 
 /// For clap, which prints no hint of its own.

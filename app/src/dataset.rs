@@ -8,7 +8,7 @@ use graven_domain::pack::Owner;
 use graven_domain::reference::DataRef;
 use graven_domain::{Event, Position};
 use graven_projections::dataset::{BranchStatus, CommitView, DatasetView};
-use graven_projections::{Db, Fault};
+use graven_projections::{Db, Fault, Page, Slice};
 use graven_store::Decision;
 use graven_values::{Error, Hash, Name, NewPack, PackId, Result, Stored};
 
@@ -41,12 +41,18 @@ pub(crate) struct Merge {
 
 impl Session {
     pub fn dataset(&self, name: &Name) -> Result<DatasetView> {
+        self.tidy()?;
         self.read(|db| match db.dataset(name)? {
             Some(dataset) => Ok(dataset),
             None => Err(Error::not_found(format!("there is no dataset \"{name}\""))
                 .suggest(name, db.dataset_names()?)
                 .into()),
         })
+    }
+
+    pub fn datasets(&self, slice: Slice) -> Result<Page<DatasetView>> {
+        self.tidy()?;
+        self.read(|db| db.datasets(slice))
     }
 
     pub fn dataset_version(&self, wanted: &DataRef) -> Result<CommitView> {

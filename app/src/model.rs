@@ -5,6 +5,7 @@ use graven_domain::pack::Owner;
 use graven_domain::reference::ModelRef;
 use graven_domain::{Event, Position};
 use graven_projections::model::ModelView;
+use graven_store::Decision;
 use graven_values::{Error, Name, Result};
 
 use crate::session::answer;
@@ -90,4 +91,15 @@ impl Session {
         });
         Ok(appended?.position)
     }
+}
+
+/// Keeps the files of a version that others are to begin from, and returns its NAME@VERSION.
+pub(crate) fn pin(tx: &mut Decision, wanted: &str, study: &Name) -> Result<String> {
+    let wanted: ModelRef = wanted.parse()?;
+    let version = tx.state::<Model>(&wanted.name)?.resolve(&wanted)?;
+    tx.execute::<Model>(
+        &wanted.name,
+        ModelCommand::Pin { version, reason: format!("study {study} begins from it") },
+    )?;
+    Ok(ModelRef::version(wanted.name, version).to_string())
 }

@@ -99,9 +99,16 @@ impl App {
     }
 
     fn sweep(&self) -> Result<()> {
-        let swept =
-            self.log.note(SWEPT)?.and_then(|bytes| bytes.try_into().ok()).map_or(0, u64::from_be_bytes);
-        let retired = self.views.read(self.log.size()?, |db| db.retired_packs(Position(swept)))?;
+        let (noted, size) = (
+            self.log.note(SWEPT)?.and_then(|bytes| bytes.try_into().ok()).map(u64::from_be_bytes),
+            self.log.size()?,
+        );
+        // A cursor past the end is from before the log was restored.
+        let swept = noted.filter(|swept| *swept <= size.0).unwrap_or(0);
+        if noted.is_some_and(|noted| noted != swept) {
+            self.log.set_note(SWEPT, None)?;
+        }
+        let retired = self.views.read(size, |db| db.retired_packs(Position(swept)))?;
         retired.iter().try_for_each(|(_, id)| self.blobs.delete(*id))?;
         retired
             .last()

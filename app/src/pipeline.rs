@@ -1,5 +1,6 @@
 //! Executions: their steps, and the one append that keeps or throws away what they made.
 
+use graven_blocks::Reader;
 use graven_domain::dataset::{Dataset, DatasetCommand};
 use graven_domain::metric::Metrics;
 use graven_domain::model::{DataVersion, Model, ModelCommand, ModelVersion};
@@ -9,7 +10,7 @@ use graven_domain::{Event, Position};
 use graven_projections::pipeline::ExecutionView;
 use graven_projections::{Page, Slice};
 use graven_store::Decision;
-use graven_values::{Error, ExecutionId, Params, Result, RunId, Stored, WorkerId};
+use graven_values::{Error, ExecutionId, Name, Params, Result, RunId, Stored, WorkerId};
 
 use crate::dataset::Merge;
 use crate::session::answer;
@@ -33,10 +34,11 @@ impl Session {
         worker: WorkerId,
         options: WriteOptions,
     ) -> Result<Written<ExecutionId>> {
-        self.check_name(&plan)?;
+        self.check_dataset(&plan)?;
         self.app.tidy(Some(worker))?;
         let id = ExecutionId::random();
         let appended = self.append(&options.about(id), move |tx| {
+            check_model(tx, &plan)?;
             let name = plan.name.clone();
             let current = tx.state::<Model>(&name)?.in_use();
             tx.execute::<Execution>(&id, ExecutionCommand::Start { plan, worker, current })?;
@@ -48,17 +50,15 @@ impl Session {
         })
     }
 
-    /// A table replaces all that its dataset holds, so it must be a new version of the same table.
-    fn check_name(&self, plan: &PipelinePlan) -> Result<()> {
+    /// A table replaces all that its dataset holds, so that must be the table itself, or the one that
+    /// the model of this name was fitted on.
+    fn check_dataset(&self, plan: &PipelinePlan) -> Result<()> {
         let (name, Some(table)) = (&plan.name, &plan.table) else { return Ok(()) };
         let (model, main) = self.read(|db| Ok((db.newest_model(name)?, db.main(name)?)))?;
-        let holds = match model.map(|view| view.model.table) {
-            Some(Some(earlier)) => table.departs_from(&earlier),
-            Some(None) => Some("a model of another kind".to_owned()),
-            None => main.map(|_| "other data".to_owned()),
-        };
-        let taken = |what| Error::conflict(format!("the name \"{name}\" already holds {what}"));
-        holds.map_or(Ok(()), |what| Err(taken(what).hint("give this one another with --name")))
+        let Some(main) = main.map(|view| view.commit) else { return Ok(()) };
+        let tree = Reader::open(self, &main.tree.packs)?.tree(main.tree.root)?;
+        let is_ours = model.is_some() || tree.files().any(|(_, file)| file.hash == table.hash);
+        if is_ours && tree.entries().len() <= 1 { Ok(()) } else { Err(taken(name, "other data")) }
     }
 
     pub fn start_step(&self, id: ExecutionId, name: String, options: WriteOptions) -> Result<Written<RunId>> {
@@ -104,11 +104,23 @@ impl Session {
     }
 }
 
+fn check_model(tx: &mut Decision, plan: &PipelinePlan) -> Result<()> {
+    tx.state::<Model>(&plan.name)?
+        .clash(plan.table.as_ref())
+        .map_or(Ok(()), |what| Err(taken(&plan.name, &what)))
+}
+
+fn taken(name: &Name, what: &str) -> Error {
+    Error::conflict(format!("the name \"{name}\" already holds {what}"))
+        .hint("give this one another with --name")
+}
+
 /// Writes nothing if main moved since the merge was prepared.
 fn keep(tx: &mut Decision, id: ExecutionId, merge: Merge) -> Result<()> {
     let progress = tx.state::<Execution>(&id)?.progress()?.clone();
     let (product, evaluation) = progress.result()?;
     let name = &progress.plan.name;
+    check_model(tx, &progress.plan)?;
     if !merge.is_current(tx)? {
         return Ok(());
     }

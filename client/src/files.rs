@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use graven_app::Session;
-use graven_blocks::{Bytes, Packs, Reader, Tree, Writer};
+use graven_blocks::{Bytes, Packs, Reader, Skip, Tree, Writer};
 use graven_values::{PackId, Result, Stored};
 
 use crate::Client;
@@ -24,6 +24,14 @@ impl Client {
     /// Stores all that a folder holds, in packs of its own.
     pub fn store_folder(&self, folder: &Path) -> Result<Stored> {
         self.store(&[], |writer| writer.add_folder(folder))
+    }
+
+    /// Stores a folder but for what is skipped, or one file, except for the blocks that `known` packs have.
+    pub fn store_input(&self, path: &Path, skip: Skip, known: &[PackId]) -> Result<Stored> {
+        match (path.is_dir(), path.parent(), path.file_name()) {
+            (false, Some(folder), Some(name)) => self.store_paths(folder, &[name.into()], known),
+            _ => self.store(known, |writer| writer.add_folder_except(path, skip)),
+        }
     }
 
     fn store(&self, known: &[PackId], add: impl FnOnce(&mut Writer) -> Result<Tree>) -> Result<Stored> {

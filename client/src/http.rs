@@ -35,9 +35,13 @@ pub struct Remote {
 
 impl Remote {
     pub fn new(url: &str, token: Option<&str>) -> Result<Self> {
-        let parsed = Url::parse(url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-        let mut url = parsed.ok_or_else(|| {
-            Error::invalid(format!("{url:?} is not a server's URL")).hint("write it as http://127.0.0.1:7433")
+        let plain = |url: &Url| {
+            ["http", "https"].contains(&url.scheme()) && url.username().is_empty() && url.password().is_none()
+        };
+        // The text is not shown, since it may hold a password.
+        let mut url = Url::parse(url).ok().filter(plain).ok_or_else(|| {
+            Error::invalid("the server's URL is not valid")
+                .hint("write it as http://127.0.0.1:7433, with no user or password")
         })?;
         let mut headers = HeaderMap::new();
         if let Some(token) = token {

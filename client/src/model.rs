@@ -71,7 +71,7 @@ fn keyed(model: &ModelRef) -> Argument {
 
 pub(crate) fn fields() -> String {
     format!(
-        "{{ model: key name version created metrics table {{ target task metric columns }} files {FILES}
+        "{{ model: key name version created metrics table {{ hash target task metric columns }} files {FILES}
             derived_from: derivedFrom {FILES} trained_on: trainedOn {{ dataset commit tree {FILES} }}
             merged_as: mergedAs study {{ key: name }} execution {{ key }} metadata tags aliases run {{ key }}
             source {{ tree {FILES} commit edited }} warm_start: warmStart }}"

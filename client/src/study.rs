@@ -80,6 +80,7 @@ pub struct StudyEdit {
     pub pick: bool,
     pub shrink: bool,
     pub expand: bool,
+    pub n: Option<u32>,
     pub samplers: Option<Vec<String>>,
     pub stop: StopRules,
     pub top: Option<u32>,

@@ -18,8 +18,6 @@ pub struct TrialRequest {
     pub queued_only: bool,
     /// The worker has no room for a trial now, and asks only whether the study is done.
     pub busy: bool,
-    /// How long the worker has been on the study.
-    pub seconds: f64,
     pub source: Option<Hash>,
 }
 

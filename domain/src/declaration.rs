@@ -53,7 +53,7 @@ pub struct Settings {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct StopRules {
     pub trials: Option<u64>,
-    /// How long each process that works on the study starts new trials.
+    /// How long the study is worked on, in all of its sittings, before no more trials are started.
     pub seconds: Option<f64>,
     /// A value of the first objective that is good enough.
     pub target: Option<f64>,

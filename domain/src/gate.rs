@@ -93,10 +93,11 @@ impl Condition {
         let (current, number) = match bound.strip_prefix(CURRENT) {
             None => (None, finite(bound)?),
             Some(rest) => {
-                // A name may hold a dash, as top-1 does, so the offset's sign follows a space.
-                let offset = rest.split_once(char::is_whitespace).and_then(|(name, offset)| {
-                    let (sign, size) = offset.trim_start().split_at_checked(1)?;
-                    Some((name, finite(&format!("{sign}{}", size.trim())).filter(|_| "+-".contains(sign))?))
+                // A name may hold a dash, as top-1 does, so a dash with no space before it needs a fraction after it.
+                let offset = rest.match_indices(['+', '-']).find_map(|(at, sign)| {
+                    let (name, size) = (&rest[..at], rest[at + 1..].trim());
+                    let is_offset = sign == "+" || name.ends_with(' ') || size.contains('.');
+                    Some((name.trim(), finite(&format!("{sign}{size}")).filter(|_| is_offset)?))
                 });
                 let (name, number) = offset.unwrap_or((rest, 0.0));
                 (Some(is_name(name).then(|| name.to_owned())?), number)

@@ -65,6 +65,8 @@ pub struct DataVersion {
 /// What a model of a table predicts, and from what.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TableFacts {
+    /// Of the table's file.
+    pub hash: Hash,
     pub target: String,
     pub task: String,
     /// The metric that it was tuned for.
@@ -74,7 +76,7 @@ pub struct TableFacts {
 
 impl TableFacts {
     /// Why a table with these facts is no new version of one with the `earlier` facts, if it is not.
-    pub fn departs_from(&self, earlier: &Self) -> Option<String> {
+    fn departs_from(&self, earlier: &Self) -> Option<String> {
         let same = |a: &str, b: &str| a.to_lowercase() == b.to_lowercase();
         if !same(&self.target, &earlier.target) {
             return Some(format!("a table whose target is {:?}", earlier.target));
@@ -92,12 +94,14 @@ pub struct Model {
     registered: u32,
     kept: BTreeMap<u32, Kept>,
     aliases: BTreeMap<Name, u32>,
+    /// Of the newest version.
+    table: Option<TableFacts>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Kept {
     run: Option<RunId>,
-    /// It has or had an alias, so someone may want to go back to it.
+    /// Other models begin from it, or it has had an alias, so someone may want to go back to it.
     pinned: bool,
 }
 
@@ -108,6 +112,10 @@ pub enum ModelCommand {
     /// For a version that fell out of its study's top N. Does nothing if it is pinned.
     Drop {
         version: u32,
+    },
+    Pin {
+        version: u32,
+        reason: String,
     },
     /// With no version, removes the alias.
     Alias {
@@ -139,6 +147,10 @@ pub enum ModelEvent {
         version: u32,
         run: Option<RunId>,
     },
+    ModelPinned {
+        version: u32,
+        reason: String,
+    },
     AliasMoved {
         alias: Name,
         from: Option<u32>,
@@ -156,9 +168,24 @@ crate::aggregate!(Model, stream: "model" / Name, command: ModelCommand, event: M
 impl Model {
     /// The version that the bare name stands for.
     pub fn in_use(&self) -> Option<u32> {
-        let production =
-            self.aliases.iter().find(|(alias, _)| ***alias == *PRODUCTION).map(|(_, version)| version);
-        production.or(self.kept.keys().next_back()).copied()
+        self.production().or(self.kept.keys().next_back().copied())
+    }
+
+    fn production(&self) -> Option<u32> {
+        self.aliases.iter().find(|(alias, _)| ***alias == *PRODUCTION).map(|(_, version)| *version)
+    }
+
+    /// What the name holds that a new version must not displace, if anything. A version with no
+    /// `table` may join a model of a table only while `production` says which one the name means.
+    pub fn clash(&self, table: Option<&TableFacts>) -> Option<String> {
+        match (table, &self.table) {
+            (Some(new), Some(earlier)) => new.departs_from(earlier),
+            (Some(_), None) => (self.registered > 0).then(|| "a model of another kind".to_owned()),
+            (None, earlier) => earlier
+                .as_ref()
+                .filter(|_| self.production().is_none())
+                .map(|_| "a model of a table".to_owned()),
+        }
     }
 
     pub fn next_version(&self) -> u32 {
@@ -207,6 +234,11 @@ impl Model {
                 let from = self.aliases.get(&alias).copied();
                 (from != to).then_some(ModelEvent::AliasMoved { alias, from, to, reason })
             }
+            ModelCommand::Pin { version, reason } => self
+                .kept
+                .get(&version)
+                .filter(|kept| !kept.pinned)
+                .map(|_| ModelEvent::ModelPinned { version, reason }),
             ModelCommand::Describe { version, change } => {
                 Some(ModelEvent::ModelDescribed { version, change })
             }
@@ -214,18 +246,23 @@ impl Model {
         Ok(event.into_iter().collect())
     }
 
+    fn pin(&mut self, version: u32) {
+        self.kept.entry(version).and_modify(|kept| kept.pinned = true);
+    }
+
     fn evolve(&mut self, event: ModelEvent) {
         match event {
             ModelEvent::ModelRegistered { version, model } => {
-                self.registered = version;
+                (self.registered, self.table) = (version, model.table);
                 self.kept.insert(version, Kept { run: model.run, pinned: false });
             }
             ModelEvent::ModelDropped { version, .. } => drop(self.kept.remove(&version)),
             ModelEvent::AliasMoved { alias, to: None, .. } => drop(self.aliases.remove(&alias)),
             ModelEvent::AliasMoved { alias, to: Some(version), .. } => {
-                self.kept.entry(version).and_modify(|kept| kept.pinned = true);
+                self.pin(version);
                 self.aliases.insert(alias, version);
             }
+            ModelEvent::ModelPinned { version, .. } => self.pin(version),
             ModelEvent::ModelDescribed { .. } => {}
         }
     }

@@ -19,7 +19,3 @@ BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
 -- One row: the number of events, and the roots of the perfect subtrees that cover them.
 CREATE TABLE head (size INTEGER NOT NULL, peaks BLOB NOT NULL);
 INSERT INTO head VALUES (0, x'');
-
--- Operational state, which replay never reads. `expires` is in milliseconds since 1970.
-CREATE TABLE notes (key TEXT PRIMARY KEY, value BLOB NOT NULL, expires INTEGER);
-CREATE INDEX notes_by_expiry ON notes (expires) WHERE expires IS NOT NULL;

@@ -19,7 +19,8 @@ pub(crate) const SCHEMA: &str = "
     CREATE TABLE model_names (name TEXT PRIMARY KEY, doc TEXT NOT NULL);
     CREATE TABLE alias_moves (name TEXT, position INTEGER, doc TEXT NOT NULL, PRIMARY KEY (name, position)) WITHOUT ROWID;";
 
-const FIELDS: Fields = Fields { params: "$.model.metadata", metrics: "$.model.metrics", last: "value" };
+const FIELDS: Fields =
+    Fields { table: "models", params: "$.model.metadata", metrics: "$.model.metrics", last: "value" };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ModelView {
@@ -67,6 +68,7 @@ pub(crate) fn project(db: &Db, record: &Record, name: Name, event: ModelEvent) -
         ModelEvent::ModelDropped { version, .. } => {
             db.write("DELETE FROM models WHERE name = ? AND version = ?", (&*name, version))
         }
+        ModelEvent::ModelPinned { .. } => Ok(()),
         ModelEvent::AliasMoved { alias, from, to, reason } => {
             from.map_or(Ok(()), |from| {
                 update(db, &name, from, |view| view.aliases.retain(|other| *other != alias))
@@ -127,6 +129,6 @@ impl Db {
                 "name || (doc -> '$.aliases') || (doc -> '$.model.tags') || (doc -> '$.model.metadata')";
             selection.require(format!("instr(lower({about}), lower({word}))"));
         }
-        filter.search.apply(selection, &FIELDS, slice).docs(self, slice)
+        filter.search.apply(self, selection, &FIELDS, slice)?.docs(self, slice)
     }
 }

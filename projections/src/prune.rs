@@ -5,6 +5,7 @@ use graven_domain::{Position, Record};
 use graven_values::{Name, RunId};
 
 use crate::db::{Db, Result, int, made, number_at};
+use crate::run::RunView;
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE rungs (run TEXT, rung INTEGER, study TEXT, loss REAL, position INTEGER, PRIMARY KEY (run, rung))
@@ -33,7 +34,17 @@ pub(crate) fn forget(db: &Db, run: RunId) -> Result<()> {
 impl Db {
     /// Whether the trial is to be pruned at the highest rung that it reached with the report at `position`.
     pub fn prunes(&self, study: &Name, run: RunId, position: Position) -> Result<bool> {
-        let Some(pruner) = made(self.study(study)?)?.tuning.settings.pruner else { return Ok(false) };
+        let view = made(self.study(study)?)?;
+        let (Some(pruner), Some(objective)) = (view.tuning.settings.pruner, view.plan.objectives.first())
+        else {
+            return Ok(false);
+        };
+        let step = |run: &RunView| run.metrics.get(&objective.metric).map(|summary| summary.step);
+        // A trial that has come as far as the best one did has no more training to be spared.
+        let last = self.front(study)?.first().and_then(step);
+        if last.is_some() && step(&made(self.run(run)?)?) == last {
+            return Ok(false);
+        }
         let sql = "
             SELECT count(*) FILTER (WHERE other.loss < own.loss), count(*) - 1
             FROM (SELECT * FROM rungs WHERE run = ? AND position = ? ORDER BY rung DESC LIMIT 1) AS own

@@ -25,7 +25,8 @@ pub(crate) const SCHEMA: &str = "
     CREATE INDEX runs_by_execution ON runs (execution) WHERE execution IS NOT NULL;
     CREATE INDEX runs_by_status ON runs (status);";
 
-const FIELDS: Fields = Fields { params: "$.params", metrics: "$.metrics", last: "value ->> 'last'" };
+const FIELDS: Fields =
+    Fields { table: "runs", params: "$.params", metrics: "$.metrics", last: "value ->> 'last'" };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunView {
@@ -158,7 +159,7 @@ impl Db {
             let space = selection.bind(space.to_string());
             selection.require(format!("study IN (SELECT study FROM study_spaces WHERE space = {space})"));
         }
-        filter.search.apply(selection, &FIELDS, slice).docs(self, slice)
+        filter.search.apply(self, selection, &FIELDS, slice)?.docs(self, slice)
     }
 
     /// At most `most` of a study's completed trials, drawn evenly by their random ids.

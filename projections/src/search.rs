@@ -2,7 +2,9 @@
 
 use graven_domain::filter::Filter;
 use graven_domain::gate::Comparison;
+use graven_values::Error;
 
+use crate::db::{Db, Result};
 use crate::page::{Selection, Slice};
 
 #[derive(Clone, Debug, Default)]
@@ -14,6 +16,7 @@ pub struct Search {
 
 /// Where in a table's `doc` the values are.
 pub(crate) struct Fields {
+    pub table: &'static str,
     pub params: &'static str,
     pub metrics: &'static str,
     /// A metric's last value, given the `value` of its entry.
@@ -21,7 +24,18 @@ pub(crate) struct Fields {
 }
 
 impl Search {
-    pub(crate) fn apply(&self, mut selection: Selection, fields: &Fields, slice: Slice) -> Selection {
+    pub(crate) fn apply(
+        &self,
+        db: &Db,
+        mut selection: Selection,
+        fields: &Fields,
+        slice: Slice,
+    ) -> Result<Selection> {
+        self.filters
+            .iter()
+            .map(|filter| &filter.key)
+            .chain(&self.sort)
+            .try_for_each(|key| fields.check(db, key))?;
         for Filter { key, comparison, value } in &self.filters {
             let field = fields.sql(&mut selection, key);
             let number = value.parse().ok().filter(|number: &f64| !number.is_nan());
@@ -39,14 +53,40 @@ impl Search {
             let field = fields.sql(&mut selection, key);
             selection.sort_by(format!("coalesce({field}, {})", if slice.reverse { "-9e999" } else { "x''" }));
         }
-        selection
+        Ok(selection)
     }
 }
 
 impl Fields {
+    /// A key that no row has is a typing mistake, and must not pass for a search with no result.
+    fn check(&self, db: &Db, key: &str) -> Result<()> {
+        let Self { table, params, metrics, .. } = self;
+        let keys = format!(
+            "SELECT key FROM json_each(doc, '{params}') UNION ALL SELECT key FROM json_each(doc, '{metrics}')"
+        );
+        let bare = key.strip_prefix("params.").or(key.strip_prefix("metrics.")).unwrap_or(key);
+        let sql = format!(
+            "SELECT '' FROM {table} WHERE EXISTS (SELECT 1 FROM ({keys}) WHERE key IN (?, ?)) ORDER BY position DESC LIMIT 1"
+        );
+        if !db.texts(&sql, (key, bare))?.is_empty() {
+            return Ok(());
+        }
+        let of_recent = |path| {
+            format!(
+                "SELECT key FROM (SELECT doc FROM {table} ORDER BY position DESC LIMIT 100), json_each(doc, '{path}')"
+            )
+        };
+        match db.texts(&format!("{} UNION {}", of_recent(params), of_recent(metrics)), [])? {
+            known if known.is_empty() => Ok(()),
+            known => Err(Error::invalid(format!("none of the {table} has a parameter or metric {key:?}"))
+                .suggest(key, known)
+                .into()),
+        }
+    }
+
     /// A parameter of that name, else a metric. `params.` or `metrics.` before it says which.
     fn sql(&self, selection: &mut Selection, key: &str) -> String {
-        let Self { params, metrics, last } = self;
+        let Self { params, metrics, last, .. } = self;
         let mut name = |prefix| selection.bind(key.strip_prefix(prefix).unwrap_or(key).to_owned());
         let (param, metric) = (name("params."), name("metrics."));
         format!(

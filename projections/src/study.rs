@@ -72,12 +72,7 @@ pub(crate) fn project(db: &Db, record: &Record, name: Name, event: StudyEvent) -
             if status != RunStatus::Completed {
                 return Ok(());
             }
-            leaderboard::enter_front(
-                db,
-                &name,
-                run,
-                &Standing { number, losses: study()?.plan.losses(&values), model: None },
-            )
+            leaderboard::enter_front(db, &name, run, &Standing::new(number, study()?.plan.losses(&values)))
         }
         StudyEvent::SourceStored { .. }
         | StudyEvent::TrialInterrupted { .. }

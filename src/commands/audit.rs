@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Seek, Write};
 use graven_client::Client;
 use graven_client::audit::{Event, Replay, Verdict};
 use graven_values::{Code, OrFail, Result};
+use serde_json::json;
 
 use super::Answer;
 use crate::context::Context;
@@ -42,10 +43,18 @@ impl Command {
         let client = context.client()?;
         match self {
             Self::Log(args) => args.print(&client, context.output.json).map(|()| Answer::Yes),
-            Self::Verify => {
-                let verdict = client.verify()?;
-                context.output.show(&verdict, verdict_text).map(|_| verdict.ok.into())
-            }
+            Self::Verify => match client.verify() {
+                Ok(verdict) => context.output.show(&verdict, verdict_text).map(|_| verdict.ok.into()),
+                // A server that must read the damaged event to check our token has found the fault too.
+                Err(error) if error.code == Code::Corrupt => {
+                    let verdict = json!({"ok": false, "events": null, "root": null, "anchored": false, "reason": error.message});
+                    context
+                        .output
+                        .show(&verdict, |_| format!("The log was tampered with: {error}"))
+                        .map(|_| Answer::No)
+                }
+                Err(error) => Err(error),
+            },
             Self::Replay => {
                 let replay = client.replay()?;
                 context.output.show(&replay, replay_text).map(|_| replay.differences.is_empty().into())

@@ -78,9 +78,8 @@ impl Command {
 }
 
 fn commit(context: &Context, dataset: &Name, dir: &Path, message: &str) -> Result<Answer> {
-    let (folder, paths) = input::contents(dir)?;
     let client = context.client()?;
-    let tree = client.store_paths(&folder, &paths, &client.usable_packs(dataset, MAIN)?)?;
+    let tree = input::store(context, &client, dir, &client.usable_packs(dataset, MAIN)?)?;
     let Committed { changed, commit } = client.commit_to_main(dataset, &tree, message)?;
     let added = if changed { commit.bytes_added } else { 0 };
     let report = json!({"commit": commit.commit, "changed": changed, "files": tree.files, "bytes": tree.bytes, "bytes_added": added});

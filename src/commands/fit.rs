@@ -98,7 +98,7 @@ impl Args {
             ));
         };
         let fitted = fit.run(&client, &stop, show).map_err(|error| match error.code {
-            Code::Interrupted => {
+            Code::Interrupted | Code::LeaseLost => {
                 error.hint("the data and model were discarded; run the same command to start again")
             }
             _ => error,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use graven_domain::reference::ModelRef;
@@ -14,7 +15,7 @@ use serde_json::{Map, Value, json};
 use super::Answer;
 use crate::context::Context;
 use crate::input;
-use crate::output::written;
+use crate::output::{note, written};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,11 +55,22 @@ impl Args {
         let found = super::model::find(&client, &self.model)?;
         let model = Model::decode(&client.read_file(&found.files, Model::FILE)?)?;
         let rows = Rows { kept, predictions: model.predict(&table, input::cores())? };
+        let header = rows.header();
+        if let Some(twice) =
+            header.iter().enumerate().find_map(|(at, name)| header[..at].contains(name).then_some(name))
+        {
+            return Err(Error::invalid(format!("the output would have two columns named {twice:?}"))
+                .hint("leave it out of --keep"));
+        }
         match self.output {
             None if context.output.json => context.output.show(&rows.objects(), |_| String::new()),
             None => written(rows.write(io::stdout().lock())).map(|()| Answer::Yes),
             Some(path) => {
                 let doing = format!("cannot write {}", path.display());
+                // A hard link to the table would be written through, so an old file goes first.
+                if path.symlink_metadata().is_ok_and(|old| old.is_file() && old.nlink() > 1) {
+                    fs::remove_file(&path).or_fail(Code::InvalidInput, &doing)?;
+                }
                 rows.write(File::create(&path).or_fail(Code::InvalidInput, &doing)?)
                     .or_fail(Code::Unavailable, &doing)?;
                 let report =
@@ -100,15 +112,25 @@ impl Rows<'_> {
         };
         csv.write_record(self.header().iter().map(|name| spreadsheet_safe(name).into_owned()))
             .map_err(io_error)?;
+        let mut escaped = 0;
         for row in 0..self.predictions.rows() {
             for cell in self.cells(row) {
                 let text = match cell {
-                    Cell::Text(text) => spreadsheet_safe(text),
+                    Cell::Text(text) => {
+                        let safe = spreadsheet_safe(text);
+                        escaped += usize::from(safe != text);
+                        safe
+                    }
                     Cell::Number(number) => Cow::Owned(format!("{number:?}")),
                 };
                 csv.write_field(text.as_bytes()).map_err(io_error)?;
             }
             csv.write_record(None::<&[u8]>).map_err(io_error)?;
+        }
+        if escaped > 0 {
+            note(format!(
+                "note: {escaped} cells got a leading ' so that no spreadsheet runs them; --json gives them unchanged"
+            ));
         }
         csv.flush()
     }

@@ -1,5 +1,7 @@
 //! The handle on a log: appending and reading.
 
+use std::sync::Arc;
+
 use graven_domain::{Position, Record};
 use graven_values::{Error, Result};
 
@@ -13,15 +15,16 @@ use crate::writer::{Appended, Decision, Intent, Pending, Queue};
 /// Reads check each event against its stored hash, and fail with `Code::Corrupt` if they differ.
 pub struct Log {
     queue: Queue,
-    pub(crate) pool: Pool,
+    pub(crate) pool: Arc<Pool>,
+    pub(crate) notes: Arc<Pool>,
 }
 
 impl Log {
     /// Opens the log, first creating it or bringing its schema up to date if need be.
     pub fn open(database: &Database) -> Result<Self> {
-        let pool = Pool::new(database.clone());
+        let (pool, notes) = database.pools();
         pool.with(|connection| connection.migrate())?;
-        Ok(Self { queue: Queue::start(database.clone())?, pool })
+        Ok(Self { queue: Queue::start(database.clone())?, pool, notes })
     }
 
     /// Queues an intent, waiting only if the queue is full. Intents are decided in the order queued.

@@ -18,7 +18,7 @@ impl Log {
         let key = format!("{LEASE}{worker}");
         // Half the range, so that adding the time cannot overflow.
         let term = Cell::int(term.as_millis().min(1 << 62));
-        self.pool.with(|connection| {
+        self.notes.with(|connection| {
             let now = connection.clock();
             let renew = format!(
                 "INSERT INTO notes (key, value, expires) VALUES ($1, $2, {now} + $3) \
@@ -36,7 +36,7 @@ impl Log {
     pub fn live_workers(&self) -> Result<BTreeSet<WorkerId>> {
         // A lease is cleared late, so that nearly all calls only read.
         const CLEARED_AFTER_MS: i64 = 3_600_000;
-        self.pool.with(|connection| {
+        self.notes.with(|connection| {
             let now = connection.clock();
             let (mut live, mut any_long_dead) = (BTreeSet::new(), false);
             let leases = format!("SELECT key, expires - {now} FROM notes WHERE expires IS NOT NULL");
@@ -57,7 +57,7 @@ impl Log {
 
     pub fn note(&self, key: &str) -> Result<Option<Vec<u8>>> {
         let key = note_key(key)?;
-        self.pool.with(|connection| {
+        self.notes.with(|connection| {
             let mut note = None;
             connection.query(
                 "SELECT value FROM notes WHERE key = $1",
@@ -87,7 +87,7 @@ impl Log {
     }
 
     fn change(&self, sql: &str, parameters: &[Cell]) -> Result<()> {
-        self.pool.with(|connection| connection.query(sql, parameters, &mut |_| Ok(())))
+        self.notes.with(|connection| connection.query(sql, parameters, &mut |_| Ok(())))
     }
 }
 

@@ -51,6 +51,7 @@ fn views_can_be_deleted_under_a_running_server() {
     let user = server.user("root", "admin");
     let before = with_history(&user);
     fs::remove_dir_all(server.home.path(".graven/views")).unwrap();
+    user.json("audit replay");
     assert_eq!((user.query(EVERYTHING), server.home.query(EVERYTHING)), (before.clone(), before));
     user.fit("");
     assert_eq!(user.query(EVERYTHING), server.home.query(EVERYTHING));
@@ -135,4 +136,13 @@ fn the_log_can_be_filtered() {
     assert_eq!(home.list("audit log --type TrialSampled"), only("type", "TrialSampled"));
     assert_eq!(home.list("audit log --stream dataset/penguins"), only("stream", "dataset/penguins"));
     assert!(home.refusal("audit log --type trialsampled", 2).contains("did you mean \"TrialSampled\"?"));
+}
+
+#[test]
+fn a_server_whose_views_cannot_be_built_still_answers_no() {
+    let server = Server::start(Home::new());
+    let user = server.user("ada", "read");
+    flip_a_byte(&server.home, 2);
+    let verdict = user.run("--json audit verify").exited(1).json();
+    assert!(verdict["ok"] == false && verdict["reason"].as_str().unwrap().contains('2'), "{verdict}");
 }

@@ -127,3 +127,24 @@ fn a_damaged_model_is_reported_and_never_used() {
     }
     assert_eq!(home.run("--json predict penguins penguins.csv").exited(3).json()["error"]["code"], "CORRUPT");
 }
+
+#[test]
+fn predict_loses_neither_its_input_nor_a_column() {
+    let home = Home::new();
+    home.fit("");
+    fs::hard_link(home.path("penguins.csv"), home.path("linked.csv")).unwrap();
+    home.json("predict penguins penguins.csv -o linked.csv");
+    assert!(
+        home.read("penguins.csv").starts_with("species,")
+            && home.read("linked.csv").starts_with("prediction,")
+    );
+    home.write("again.csv", home.read("penguins.csv").replacen("species", "prediction", 1));
+    assert!(home.refusal("predict penguins again.csv --keep prediction", 2).contains("two columns"));
+}
+
+#[test]
+fn a_password_in_a_servers_url_is_not_shown() {
+    let refusal =
+        Home::new().refusal(&format!("--url http://ada:hunter2@127.0.0.1:{} model list", closed_port()), 2);
+    assert!(refusal.contains("no user or password") && !refusal.contains("hunter2"));
+}

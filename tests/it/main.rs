@@ -2,6 +2,7 @@
 
 mod api;
 mod audit;
+mod data;
 mod errors;
 mod fit;
 mod home;

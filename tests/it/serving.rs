@@ -91,8 +91,11 @@ fn graphiql_loads_nothing_from_elsewhere() {
 }
 
 #[test]
-fn the_server_stops_cleanly_when_told_to() {
+fn the_server_stops_when_told_to_though_a_client_stalls() {
     let mut server = Server::start(Home::new());
+    let mut stalled = std::net::TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+    std::io::Write::write_all(&mut stalled, b"POST /graphql HTTP/1.1\r\n").unwrap();
+    assert_eq!(status(graphql(&server)), StatusCode::UNAUTHORIZED);
     signal("TERM", server.process.id());
     assert_eq!(server.process.wait().unwrap().code(), Some(0));
 }

@@ -138,7 +138,9 @@ fn a_new_study_begins_from_an_earlier_ones_trials() {
     let (home, space) = (Home::new(), "[space]\nx = { min = 1, max = 10, type = 'int' }");
     let earlier = home.tune("report $x", &format!("top = 2\nstop.trials = 7\n{space}"));
     home.study("next", "report $x", &format!("from_study = 's'\n{space}"));
-    assert_eq!(home.json("tune next.toml")["trials"], 2 + 3);
+    assert_eq!(home.json("tune next.toml")["trials"], 10);
+    let tried = column(&home.trials("s"), "/params");
+    assert!(column(&home.trials("next")[2..5], "/params").iter().all(|params| !tried.contains(params)));
     assert_eq!(
         column(&home.trials("next")[..2], "/params"),
         column(earlier["top"].as_array().unwrap(), "/params")
@@ -170,4 +172,52 @@ fn retraining_uses_the_new_data_the_same_validation_and_its_own_leaderboard() {
     assert_eq!(home.json("study top s"), before["top"]);
     home.json("data checkout model:s-retrain-1 again");
     assert_eq!(home.read("again/n"), "1000");
+}
+
+#[test]
+fn a_mended_retraining_runs_the_same_trials_from_weights_that_were_kept_for_it() {
+    let home = Home::new();
+    home.write("large/n", "");
+    home.json("data commit large large");
+    let script = format!("[ ! -e ../broken ] || exit 1; {GOES_ON}; report $x; echo graven: rounds=$n");
+    queued(&home, &script, "top = 1", &[50.0]);
+    home.write("broken", "");
+    home.run("study retrain s --data large").exited(1);
+    std::fs::remove_file(home.path("broken")).unwrap();
+    home.json("study enqueue s x=1");
+    home.json("study resume s");
+    let report = home.json("study resume s-retrain-1");
+    assert_eq!(
+        (&report["completed"], &report["best"]["metrics"]),
+        (&json!(1), &json!({"v": 50.0, "rounds": 2.0}))
+    );
+}
+
+#[test]
+fn a_warm_start_stays_on_one_version_and_within_one_candidate() {
+    let home = Home::new();
+    for rounds in ["10", "20"] {
+        home.write("w", rounds);
+        home.json("model add base w");
+    }
+    for (version, trials) in [(1, 1), (2, 2)] {
+        home.json(&format!("model alias base@{version} production"));
+        home.tune(
+            &format!("{GOES_ON}; report $n"),
+            &format!("warm_start = 'base@production'\nstop.trials = {trials}\n[space]\nx = [1, 2]"),
+        );
+    }
+    assert_eq!(column(&home.trials("s"), "/metrics/v"), [11.0, 11.0]);
+
+    let script = "[ -z \"$GRAVEN_WARM_START\" ] || [ -e $GRAVEN_WARM_START/$candidate ] || exit 1; touch $GRAVEN_OUTPUT/$candidate; report $x";
+    home.study(
+        "two",
+        script,
+        "warm_start = 'best'\nspace.x = [1, 2]\n[[candidate]]\nname = 'a'\n[[candidate]]\nname = 'b'",
+    );
+    assert_eq!(home.json("tune two.toml")["completed"], 4);
+    assert_eq!(
+        column(&home.trials("two"), "/warm_start").iter().filter(|start| start.is_string()).count(),
+        2
+    );
 }

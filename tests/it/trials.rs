@@ -60,9 +60,10 @@ fn each_way_of_failing_has_its_reason() {
         ("mkfifo $GRAVEN_OUTPUT/pipe; report 1", "", "pipe"),
     ] {
         let home = Home::new();
-        home.study("s", script, &format!("{rest}\n{ONE}"));
+        home.study("s", &format!("echo begun; {script}"), &format!("{rest}\n{ONE}"));
         let failure = home.run("--json tune s.toml").exited(1).json()["failure"].take();
         assert!(failure["reason"].as_str().unwrap().contains(reason), "{failure}");
+        assert!(failure["output"].as_str().unwrap().contains("begun"), "{failure}");
     }
     let home = Home::new();
     home.write("s.toml", format!("command = ['no-such-program']\nminimize = 'v'\n{ONE}"));
@@ -188,4 +189,31 @@ fn a_study_stays_on_the_data_that_it_began_with() {
         home.read("s.toml").replace("'rows'", &format!("'rows@{}'", newer.as_str().unwrap())),
     );
     assert!(home.refusal("tune s.toml", 2).contains("other training data"));
+}
+
+#[test]
+fn a_trial_that_changes_its_data_fails_and_spoils_no_other() {
+    let home = Home::new();
+    home.write("rows/n", "5");
+    home.json("data commit rows rows");
+    let script = "touch $GRAVEN_DATA/cache; [ $GRAVEN_TRIAL != 1 ] || echo 0 >> $GRAVEN_DATA/n; report $(cat $GRAVEN_DATA/n)";
+    home.tune(script, "data = 'rows'\n[space]\nx = [1, 2, 3]");
+    let trials = home.trials("s");
+    assert_eq!(column(&trials, "/status"), ["completed", "failed", "completed"]);
+    assert!(
+        trials[1]["reason"].as_str().unwrap().contains("n of its data was changed")
+            && trials[2]["metrics"]["v"] == 5.0
+    );
+}
+
+#[test]
+fn a_trial_is_given_no_credentials() {
+    let server = crate::server::Server::start(Home::new());
+    for (home, secret) in
+        [(server.user("ada", "write"), "GRAVEN_TOKEN"), (Home::on_postgres(), "GRAVEN_DATABASE_URL")]
+    {
+        home.tune("env; report 1", ONE);
+        let printed = home.run(&format!("run logs {}", shown(&home)["run"])).exited(0).out;
+        assert!(printed.contains("GRAVEN_PARAMS") && !printed.contains(&home.env[secret]));
+    }
 }

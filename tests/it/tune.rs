@@ -167,9 +167,8 @@ fn a_mistake_in_the_file_is_refused_with_its_line_and_nothing_is_made() {
 fn pruned_trials_end_early_and_never_rank() {
     for pruner in ["median", "halving"] {
         let home = Home::new();
-        // A bad trial would wait for ever after its first report, and end with the best value of all.
-        let script =
-            "echo graven: step=1 v=$x; [ $x -lt 90 ] || { sleep 60; echo graven: step=2 v=-1; }; sleep 0.3";
+        // A bad trial would take a minute, and end with the best value of all.
+        let script = "echo graven: step=1 v=$x; [ $x != 99 ] || { sleep 60; x=-1; }; echo graven: step=3 v=$x; sleep 0.2";
         home.tune(script, &format!("pruner = '{pruner}'\nstop.trials = 1\n[space]\nx = [20]"));
         home.json("study edit s --set 'x = { min = 0, max = 99, type = \"int\" }'");
         [14, 13, 12, 11, 10, 99].iter().for_each(|x| drop(home.json(&format!("study enqueue s x={x}"))));
@@ -208,4 +207,74 @@ fn several_samplers_share_the_trials() {
             .iter()
             .all(|name| owners.iter().any(|owner| owner.as_str().unwrap().starts_with(name)))
     );
+}
+
+#[test]
+fn a_trial_that_has_trained_to_the_end_is_left_to_save_its_model() {
+    let home = Home::new();
+    let script = "echo graven: step=1 v=$x; sleep 0.2; echo $x > $GRAVEN_OUTPUT/w";
+    let report = home.tune(script, "pruner = 'halving'\nsampler = 'grid'\n[space]\nx = [1, 2, 3]");
+    assert_eq!((&report["completed"], home.list("model list").len()), (&json!(3), 3));
+}
+
+#[test]
+fn a_duration_counts_across_sittings() {
+    let (home, script) = (Home::new(), format!("sleep 0.2; {BOWL}"));
+    let trials = |duration| {
+        home.tune(&script, &format!("stop.duration = '{duration}'\n{X}"))["trials"].as_u64().unwrap()
+    };
+    let first = trials("1s");
+    assert_eq!(trials("1s"), first);
+    assert!(trials("5s") > first);
+}
+
+#[test]
+fn changing_the_file_undoes_only_the_edits_to_the_same_things() {
+    let home = Home::new();
+    home.tune(BOWL, &format!("stop.trials = 1\n{X}\ny = [1]"));
+    home.json(
+        "study edit s --set 'x = { min = 0.0, max = 0.1 }' --set 'y = [1, 5]' --set 'z = [7]' --target -5",
+    );
+    home.tune(BOWL, &format!("stop.trials = 2\n{X}\ny = [1, 2]"));
+    let study = home.json("study show s");
+    let space = study["space"]["parameters"].as_array().unwrap();
+    assert_eq!(
+        (&space[0]["max"], &space[1]["choices"], &space[2]["name"]),
+        (&json!(0.1), &json!([1, 2]), &json!("z"))
+    );
+    assert_eq!(study["stop"], json!({"trials": 2, "seconds": null, "target": -5.0}));
+}
+
+#[test]
+fn a_study_takes_over_no_name_that_holds_something_else() {
+    let home = Home::new();
+    let file = |name: &str, parameter| {
+        format!(
+            "{name}\ncommand = ['echo', 'graven: v={{{parameter}}}']\nminimize = 'v'\nspace.{parameter} = [1]"
+        )
+    };
+    for (project, parameter) in [("p", "x"), ("q", "y")] {
+        home.write(&format!("{project}/study.toml"), file("", parameter));
+        assert_eq!(home.json(&format!("tune {project}/study.toml"))["study"], project);
+    }
+    home.fit("");
+    home.json("space define wide p/study.toml");
+    for (name, cause) in
+        [("p", "other code or parameters"), ("wide", "another space"), ("penguins", "a model of a table")]
+    {
+        home.write("q/study.toml", file(&format!("name = '{name}'"), "y"));
+        assert!(home.refusal("tune q/study.toml", 2).contains(cause), "{cause}");
+    }
+    home.json("model alias penguins production");
+    home.json("tune q/study.toml");
+}
+
+#[test]
+fn a_mistyped_key_is_no_empty_result() {
+    let home = Home::new();
+    home.tune("echo graven: v=1 loss=2", "[space]\nx = [1]");
+    for options in ["--where 'los < 1'", "--sort los"] {
+        assert!(home.refusal(&format!("run list {options}"), 2).contains("did you mean \"loss\"?"));
+    }
+    assert_eq!(home.list("run list --where metrics.loss=2 --sort params.x").len(), 1);
 }

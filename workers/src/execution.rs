@@ -3,7 +3,7 @@
 use graven_client::run::RunEnd;
 use graven_client::{Client, Lease};
 use graven_domain::pipeline::PipelinePlan;
-use graven_values::{ExecutionId, Result};
+use graven_values::{Code, ExecutionId, Result};
 
 use crate::Stop;
 
@@ -27,7 +27,10 @@ impl Driver {
         let id = client.start_execution(plan, lease.worker())?;
         let driver = Self { id, client: client.about(id), lease, stop: stop.clone() };
         steps(&driver).inspect_err(|error| {
-            if let Err(also) = driver.client.fail_execution(id, &error.message) {
+            // A refusal of input may quote a cell, and rows never go into the log.
+            let reason =
+                if error.code == Code::InvalidInput { "a step refused its input" } else { &error.message };
+            if let Err(also) = driver.client.fail_execution(id, reason) {
                 tracing::debug!("execution {id} will fail when its lease runs out: {also}");
             }
         })

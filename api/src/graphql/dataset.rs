@@ -178,7 +178,7 @@ impl DatasetQuery {
         after: Option<String>,
         #[graphql(default)] reverse: bool,
     ) -> Result<List<Dataset>> {
-        list(ctx, (first, after, reverse), Dataset, |slice| session(ctx).read(|db| db.datasets(slice)))
+        list(ctx, (first, after, reverse), Dataset, |slice| session(ctx).datasets(slice))
     }
 }
 

@@ -198,17 +198,14 @@ impl TryFrom<PipelineInput> for PipelinePlan {
             let require = require.map(|gate| super::parse_all(&gate)).transpose()?;
             Ok(StepPlan { name, require })
         };
-        let facts = |TableFacts { target, task, metric, columns }| graven_domain::model::TableFacts {
-            target,
-            task,
-            metric,
-            columns,
+        let facts = |TableFacts { hash, target, task, metric, columns }| {
+            hash.parse().map(|hash| graven_domain::model::TableFacts { hash, target, task, metric, columns })
         };
         Ok(Self {
             name: input.name.parse()?,
             params: input.params.map(|params| params.0).unwrap_or_default(),
             steps: input.steps.into_iter().map(step).collect::<Result<_>>()?,
-            table: input.table.map(facts),
+            table: input.table.map(facts).transpose()?,
         })
     }
 }

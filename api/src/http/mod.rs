@@ -21,6 +21,7 @@ use self::reply::{Reply, blocking};
 use crate::Api;
 
 const MAX_REQUEST_BYTES: usize = 16 << 20;
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 const TIDY_EVERY: Duration = Duration::from_secs(1);
 
 pub struct ServerOptions {
@@ -71,8 +72,8 @@ impl Server {
         self.shared.address
     }
 
-    /// Serves until `stopped` says so, then finishes the requests under way.
-    pub fn run(self, stopped: impl Fn() -> bool + Send + 'static) -> Result<()> {
+    /// Serves until `stopped` says so, then gives the requests under way a few seconds to finish.
+    pub fn run(self, stopped: impl Fn() -> bool + Send + Sync + 'static) -> Result<()> {
         let Self { listener, shared } = self;
         let runtime = tokio::runtime::Runtime::new().or_fail(Code::Unavailable, "cannot start the server")?;
         let served = runtime.block_on(async {
@@ -80,15 +81,24 @@ impl Server {
             // Without this, a small answer can wait 40 ms for the acknowledgement of its headers.
             let listener =
                 tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
-            let until_stopped = async move {
-                while !stopped() {
-                    tokio::time::sleep(Duration::from_millis(50)).await;
-                }
-            };
-            axum::serve(listener, router(shared)).with_graceful_shutdown(until_stopped).await
+            let stopped = Arc::new(stopped);
+            let serving = axum::serve(listener, router(shared))
+                .with_graceful_shutdown(after(stopped.clone(), Duration::ZERO));
+            tokio::select! {
+                served = serving => served,
+                () = after(stopped, SHUTDOWN_GRACE) => Ok(()),
+            }
         });
+        runtime.shutdown_timeout(SHUTDOWN_GRACE);
         served.or_fail(Code::Unavailable, "the server failed")
     }
+}
+
+async fn after(stopped: Arc<impl Fn() -> bool>, delay: Duration) {
+    while !stopped() {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    tokio::time::sleep(delay).await;
 }
 
 fn router(shared: Arc<Shared>) -> Router {

@@ -20,6 +20,8 @@ pub struct StudyEdit {
     pub shrink: bool,
     /// Widen the bounds that the top N crowd.
     pub expand: bool,
+    /// The N of those, where it is not the study's top.
+    pub n: Option<u32>,
     pub samplers: Option<Vec<String>>,
     /// The rules that are given replace the study's.
     pub stop: StopRules,
@@ -30,14 +32,15 @@ impl Session {
     pub fn edit_study(&self, name: Name, edit: StudyEdit, options: WriteOptions) -> Result<Position> {
         let study = self.study(&name)?;
         let top =
-            if edit.pick || edit.shrink || edit.expand { self.scored_top(&study, edit.top)? } else { vec![] };
+            if edit.pick || edit.shrink || edit.expand { self.scored_top(&study, edit.n)? } else { vec![] };
         let appended = self.append(&options.about(&name), move |tx| {
             let study = tx.state::<Study>(&name)?.progress()?;
             let (plan, old) = (study.plan.clone(), study.tuning.clone());
             let (space, reason) = (edit.space(&old.space.space, &top)?, edit.summary());
             let space =
                 if space == old.space.space { old.space } else { space::define(tx, &name, space, &reason)? };
-            let tuning = Box::new(Tuning { space, settings: edit.settings(old.settings) });
+            let tuning =
+                Box::new(Tuning { space, settings: edit.settings(old.settings), warm_start: old.warm_start });
             tuner(&plan, &tuning, 0)?;
             tx.execute::<Study>(&name, StudyCommand::Edit { tuning, declared: None, reason }).map(drop)
         });

@@ -10,7 +10,10 @@ use graven_domain::{Decide, Record};
 use graven_samplers::{Next, Outcome, Tuner};
 use graven_store::Log;
 use graven_values::{Name, Params, Real, Result};
+use jiff::Timestamp;
 use parking_lot::Mutex;
+
+use super::clock::Clock;
 
 const REMEMBERED_STUDIES: usize = 64;
 const PAGE: usize = 4096;
@@ -25,6 +28,7 @@ pub(super) struct Follower {
     version: u64,
     /// The version at which a trial was last sampled or the study last edited.
     pub moved: u64,
+    clock: Clock,
     /// For a study that names no seed.
     own_seed: u64,
     /// Those of an earlier study come first.
@@ -56,6 +60,15 @@ impl Follower {
         self.follow(log, name, u64::MAX)
     }
 
+    /// How long the study has been worked on.
+    pub fn seconds(&self) -> f64 {
+        self.clock.read(Timestamp::now(), self.is_running())
+    }
+
+    fn is_running(&self) -> bool {
+        self.study.progress().is_ok_and(|study| study.open.values().any(|trial| !trial.waiting))
+    }
+
     fn follow(&mut self, log: &Log, name: &Name, until: u64) -> Result<()> {
         loop {
             let records = log.read_stream(
@@ -72,6 +85,7 @@ impl Follower {
 
     fn learn(&mut self, log: &Log, record: &Record) -> Result<()> {
         let event: StudyEvent = record.decode()?;
+        self.clock.note(record.time, &event, self.is_running());
         match &event {
             StudyEvent::StudyCreated { plan, .. } => {
                 self.own_seed = record.time.as_nanosecond() as u64;
@@ -117,7 +131,15 @@ impl Follower {
 
     pub fn suggest(&mut self, offer: Option<&Params>) -> Result<Next> {
         let tuner = self.tuner.take().map_or_else(|| self.rebuild(), Ok)?;
-        self.tuner.insert(tuner).suggest(offer)
+        let next = self.tuner.insert(tuner).suggest(offer)?;
+        // Points that only an earlier study has tried do not rank here, so they get their turn last.
+        if matches!(next, Next::Exhausted)
+            && self.trials[..self.prior].iter().any(|trial| trial.outcome.is_some())
+        {
+            (0..self.prior).for_each(|at| self.forget(at));
+            return self.suggest(offer);
+        }
+        Ok(next)
     }
 
     fn rebuild(&self) -> Result<Tuner> {

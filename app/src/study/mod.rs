@@ -1,5 +1,6 @@
 //! Studies: opening, editing and ending them, starting their trials, and working from their top N.
 
+mod clock;
 mod edit;
 mod follower;
 mod open;
@@ -10,12 +11,12 @@ pub(crate) mod verdict;
 use graven_domain::Position;
 use graven_domain::job::Source;
 use graven_domain::pack::Owner;
-use graven_domain::study::{Study, StudyCommand, StudyPlan, Tuning};
+use graven_domain::study::{Queued, Study, StudyCommand, StudyPlan, Tuning};
 use graven_projections::study::StudyView;
 use graven_projections::{Page, Slice};
 use graven_samplers::Tuner;
 use graven_store::Decision;
-use graven_values::{Error, Name, PackId, Result};
+use graven_values::{Error, Name, PackId, Result, RunId};
 
 pub use self::edit::StudyEdit;
 pub(crate) use self::follower::Followers;
@@ -51,11 +52,16 @@ impl Session {
             return Err(Error::conflict(format!("study \"{name}\" was a step of an execution"))
                 .hint("run `graven fit` again"));
         }
-        Ok(self
-            .append(&options.about(&name), move |tx| {
-                tx.execute::<Study>(&name, StudyCommand::Resume).map(drop)
-            })?
-            .position)
+        let appended = self.append(&options.about(&name), move |tx| {
+            for undone in tx.state::<Study>(&name)?.progress()?.undone.clone() {
+                tx.execute::<Study>(
+                    &name,
+                    StudyCommand::Enqueue { trial: Queued { run: RunId::random(), ..undone } },
+                )?;
+            }
+            tx.execute::<Study>(&name, StudyCommand::Resume).map(drop)
+        });
+        Ok(appended?.position)
     }
 
     /// The packs of the source that the study has stored so far.

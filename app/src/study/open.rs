@@ -3,15 +3,15 @@
 use graven_domain::Position;
 use graven_domain::declaration::{Declaration, Settings, SpaceChoice};
 use graven_domain::job::WarmStart;
-use graven_domain::model::DataVersion;
+use graven_domain::model::{DataVersion, Model};
 use graven_domain::pipeline::{Execution, ExecutionCommand};
-use graven_domain::space::SpaceVersion;
+use graven_domain::space::{NamedSpace, SpaceVersion};
 use graven_domain::study::{Declared, PinnedData, Prior, Queued, Study, StudyCommand, StudyPlan, Tuning};
 use graven_store::Decision;
 use graven_values::{Error, ExecutionId, Name, Result, RunId, Space};
 
 use super::tuner;
-use crate::{Session, WriteOptions, space};
+use crate::{Session, WriteOptions, model, space};
 
 const FROM_EARLIER_STUDY: &str = "earlier study";
 
@@ -43,9 +43,7 @@ impl Session {
                 self.space(&wanted).map(|view| (view.space.space.clone(), Some(view.space)))?
             }
         };
-        if let Some(WarmStart::Model(model)) = settings.job.as_ref().and_then(|job| job.warm_start.as_ref()) {
-            self.model(&model.parse()?)?;
-        }
+        self.tidy()?;
         let pin = |asked: Option<String>| asked.map(|asked| self.pin(asked)).transpose();
         let plan = StudyPlan {
             objectives,
@@ -108,13 +106,16 @@ impl Session {
 
 impl Opening {
     pub fn create(self, tx: &mut Decision) -> Result<()> {
-        let tuning = Box::new(Tuning { space: self.space_version(tx)?, settings: self.settings });
+        self.check_name(tx)?;
+        let (space, warm_start) = (self.space_version(tx, self.space.clone())?, self.warm_start(tx)?);
+        let tuning = Box::new(Tuning { space, settings: self.settings, warm_start });
         tuner(&self.plan, &tuning, 0)?;
         let (name, execution) = (self.name, self.plan.execution);
         tx.execute::<Study>(&name, StudyCommand::Create { plan: Box::new(self.plan), tuning })?;
-        self.queue
-            .into_iter()
-            .try_for_each(|trial| tx.execute::<Study>(&name, StudyCommand::Enqueue { trial }).map(drop))?;
+        for trial in self.queue {
+            trial.warm_start.iter().try_for_each(|start| model::pin(tx, start, &name).map(drop))?;
+            tx.execute::<Study>(&name, StudyCommand::Enqueue { trial })?;
+        }
         execution.map_or(Ok(()), |id| {
             tx.execute::<Execution>(&id, ExecutionCommand::AttachStudy { study: name }).map(drop)
         })
@@ -122,11 +123,19 @@ impl Opening {
 
     fn go_on(self, tx: &mut Decision) -> Result<()> {
         let study = tx.state::<Study>(&self.name)?.progress()?;
-        self.check_same(&study.plan)?;
-        let settings = study.declared.carry_over(&self.settings, &study.tuning.settings);
-        let unchanged = (study.declared.space == self.space).then(|| study.tuning.space.clone());
-        let tuning =
-            Box::new(Tuning { space: unchanged.map_or_else(|| self.space_version(tx), Ok)?, settings });
+        self.check_same(&study.plan, &study.declared)?;
+        let (old, now) = (study.declared.clone(), study.tuning.clone());
+        let space = old.merge_space(&self.space, &now.space.space);
+        let asked = |settings: &Settings| settings.job.as_ref().and_then(|job| job.warm_start.clone());
+        let tuning = Box::new(Tuning {
+            settings: old.merge_settings(&self.settings, &now.settings),
+            space: if space == now.space.space { now.space } else { self.space_version(tx, space)? },
+            warm_start: if asked(&old.settings) == asked(&self.settings) {
+                now.warm_start
+            } else {
+                self.warm_start(tx)?
+            },
+        });
         tuner(&self.plan, &tuning, 0)?;
         let declared = Some(Box::new(Declared { space: self.space, settings: self.settings }));
         tx.execute::<Study>(
@@ -136,14 +145,49 @@ impl Opening {
         tx.execute::<Study>(&self.name, StudyCommand::Resume).map(drop)
     }
 
-    fn space_version(&self, tx: &mut Decision) -> Result<SpaceVersion> {
-        self.shared
-            .clone()
-            .map_or_else(|| space::define(tx, &self.name, self.space.clone(), "declared by its study"), Ok)
+    /// An alias is looked up once: trials that began from different models would not compare.
+    fn warm_start(&self, tx: &mut Decision) -> Result<Option<String>> {
+        let Some(WarmStart::Model(wanted)) =
+            self.settings.job.as_ref().and_then(|job| job.warm_start.as_ref())
+        else {
+            return Ok(None);
+        };
+        model::pin(tx, wanted, &self.name).map(Some)
+    }
+
+    /// A study's models and its own space go under its name, where they must not displace others'.
+    fn check_name(&self, tx: &mut Decision) -> Result<()> {
+        let other_space = |(_, space): (u32, &Space)| self.shared.is_none() && *space != self.space;
+        let space = tx
+            .state::<NamedSpace>(&self.name)?
+            .newest()
+            .is_ok_and(other_space)
+            .then(|| "another space".to_owned());
+        let taken = |what| {
+            Error::conflict(format!("the name \"{}\" already holds {what}", self.name))
+                .hint("give this study another name")
+        };
+        space.or(tx.state::<Model>(&self.name)?.clash(None)).map_or(Ok(()), |what| Err(taken(what)))
+    }
+
+    fn space_version(&self, tx: &mut Decision, space: Space) -> Result<SpaceVersion> {
+        let shared = self.shared.clone().filter(|shared| shared.space == space);
+        shared.map_or_else(|| space::define(tx, &self.name, space, "declared by its study"), Ok)
+    }
+
+    /// Any one of these may change as a project moves on. Two at once mean another project.
+    fn is_unrelated(&self, old: &Declared) -> bool {
+        let (ours, theirs) = (self.settings.job.as_ref(), old.settings.job.as_ref());
+        let differences = [
+            ours.map(|job| &job.code) != theirs.map(|job| &job.code),
+            ours.map(|job| &job.commands) != theirs.map(|job| &job.commands),
+            self.space.parameters().iter().all(|own| old.space.get(&own.name).is_none()),
+        ];
+        differences.into_iter().filter(|differs| *differs).count() >= 2
     }
 
     /// Data that is asked for in the same words stays at the commit that the study began with.
-    fn check_same(&self, old: &StudyPlan) -> Result<()> {
+    fn check_same(&self, old: &StudyPlan, declared: &Declared) -> Result<()> {
         let same_data = |old: &Option<PinnedData>, new: &Option<PinnedData>| match (old, new) {
             (Some(old), Some(new)) => {
                 old.asked == new.asked || old.version.tree.root == new.version.tree.root
@@ -158,6 +202,7 @@ impl Opening {
             (!same_data(&old.validation, &new.validation), "other validation data"),
             (prior(old) != prior(new), "another from_study"),
             (old.execution != new.execution, "an execution of its own"),
+            (self.is_unrelated(declared), "other code or parameters"),
         ];
         differences.into_iter().find(|(differs, _)| *differs).map_or(Ok(()), |(_, what)| {
             Err(Error::conflict(format!(

@@ -45,6 +45,9 @@ impl Session {
 
     /// By the first objective. With no `n`, as many as the study keeps.
     pub(super) fn top_runs(&self, study: &StudyView, n: Option<u32>) -> Result<Vec<RunView>> {
+        if n == Some(0) {
+            return Err(Error::invalid("N must be at least 1"));
+        }
         self.top(study, &study.plan.objectives[0], n.unwrap_or(study.tuning.settings.top) as usize)
     }
 

@@ -3,13 +3,12 @@
 use graven_domain::Event;
 use graven_domain::access::Role;
 use graven_domain::job::{CANDIDATE, WarmStart};
-use graven_domain::model::Model;
-use graven_domain::reference::ModelRef;
+
 use graven_domain::run::{Run, RunCommand, RunEvent, Setup, Subject};
-use graven_domain::study::{Due, Progress, Queued, Study, StudyCommand, StudyEvent};
+use graven_domain::study::{Due, OpenTrial, Progress, Queued, Study, StudyCommand, StudyEvent};
 use graven_samplers::Suggestion;
 use graven_store::{Appended, Decision};
-use graven_values::{Error, Hash, Name, Params, Result, RunId, WorkerId};
+use graven_values::{Error, Hash, Name, Params, Result, RunId, Value, WorkerId};
 
 use super::StudyEdit;
 use super::follower::Follower;
@@ -29,8 +28,6 @@ pub struct TrialRequest {
     pub queued_only: bool,
     /// The worker has no room for a trial now, and asks only whether the study is done.
     pub busy: bool,
-    /// How long the worker has been on the study.
-    pub seconds: f64,
     /// The root of the stored source that the worker will run.
     pub source: Option<Hash>,
 }
@@ -61,7 +58,7 @@ pub enum Next {
 
 /// What a worker is to get, worked out from the study as its follower last saw it.
 enum Claim {
-    Retry { number: u64, run: RunId, warm_start: Option<String> },
+    Retry { number: u64, trial: OpenTrial },
     Start(Queued),
     Finish { reason: String },
 }
@@ -76,12 +73,9 @@ struct Footing {
 }
 
 impl TrialRequest {
-    fn footing(&self, study: &Progress) -> Footing {
-        let late = !self.queued_only
-            && study.tuning.settings.stop.seconds.is_some_and(|seconds| self.seconds >= seconds);
-        let due = match study.due(self.queued_only) {
+    fn footing(&self, study: &Progress, seconds: f64) -> Footing {
+        let due = match study.due(self.queued_only, seconds) {
             due @ Due::Done { .. } => due,
-            _ if late => Due::Done { reason: "its time was up".to_owned() },
             _ if self.busy => Due::Wait,
             Due::Retry { .. } | Due::Queued(_) if self.given.is_some() => Due::Sample,
             due => due,
@@ -104,7 +98,8 @@ impl Session {
         loop {
             follower.catch_up(&self.app.log, &request.study)?;
             let study = follower.study.progress()?;
-            let footing = request.footing(study);
+            let seconds = follower.seconds();
+            let footing = request.footing(study, seconds);
             if footing.due == Due::Sample && is_time_to_pick(study) {
                 self.edit_study(
                     request.study.clone(),
@@ -123,7 +118,8 @@ impl Session {
             };
             let request = request.clone();
             let appended = self.append(&options, move |tx| {
-                let holds = request.footing(tx.state::<Study>(&request.study)?.progress()?) == footing;
+                let holds =
+                    request.footing(tx.state::<Study>(&request.study)?.progress()?, seconds) == footing;
                 if holds { claim.commit(tx, &request) } else { Ok(()) }
             })?;
             if !appended.records.is_empty() {
@@ -170,16 +166,21 @@ fn claim(follower: &mut Follower, request: &TrialRequest, due: &Due) -> Result<R
         |params, origin| Ok(Claim::Start(Queued { run: RunId::random(), params, origin, warm_start: None }));
     Ok(match (due.clone(), &request.given) {
         (Due::Wait, _) => Err(Next::Wait),
-        (Due::Done { .. }, _) if finished || !idle => Err(Next::Done),
+        (Due::Done { .. }, _) if finished => Err(Next::Done),
         (Due::Done { reason }, _) => Ok(Claim::Finish { reason }),
-        (Due::Retry { number, trial }, _) => {
-            Ok(Claim::Retry { number, run: trial.run, warm_start: trial.warm_start })
-        }
+        (Due::Retry { number, trial }, _) => Ok(Claim::Retry { number, trial }),
         (Due::Queued(queued), _) => Ok(Claim::Start(queued)),
         (Due::Sample, Some(given)) => start(study.tuning.space.space.conform(given)?, GIVEN.to_owned()),
         (Due::Sample, None) => {
             let offer = request.offer.as_ref().filter(|offer| offer.seen >= follower.moved);
-            match follower.suggest(offer.map(|offer| &offer.params))? {
+            let blame = |error: Error| Error {
+                message: format!("the sampler command's answer is refused: {error}"),
+                ..error
+            };
+            match follower
+                .suggest(offer.map(|offer| &offer.params))
+                .map_err(|error| if offer.is_some() { blame(error) } else { error })?
+            {
                 graven_samplers::Next::Try(Suggestion { params, sampler }) => start(params, sampler),
                 graven_samplers::Next::NeedsOffer => Err(Next::NeedsOffer),
                 graven_samplers::Next::Exhausted if idle => {
@@ -196,14 +197,17 @@ impl Claim {
         let (name, worker) = (&request.study, request.worker);
         match self {
             Self::Finish { reason } => tx.execute::<Study>(name, StudyCommand::Finish { reason }).map(drop),
-            Self::Retry { number, run, warm_start } => {
-                let setup = setup(tx, request, warm_start)?;
+            Self::Retry { number, trial: OpenTrial { run, candidate, queued, .. } } => {
+                let setup =
+                    setup(tx, request, queued.and_then(|queued| queued.warm_start), candidate.as_ref())?;
                 tx.execute::<Run>(&run, RunCommand::Retry { worker, setup })?;
                 tx.execute::<Study>(name, StudyCommand::Retry { number }).map(drop)
             }
             Self::Start(Queued { run, params, origin: sampler, warm_start }) => {
-                let (setup, number) =
-                    (setup(tx, request, warm_start)?, tx.state::<Study>(name)?.progress()?.sampled);
+                let (setup, number) = (
+                    setup(tx, request, warm_start, params.get(CANDIDATE))?,
+                    tx.state::<Study>(name)?.progress()?.sampled,
+                );
                 tx.execute::<Study>(
                     name,
                     StudyCommand::Sample { run, params: params.clone(), sampler: sampler.clone() },
@@ -215,7 +219,12 @@ impl Claim {
     }
 }
 
-fn setup(tx: &mut Decision, request: &TrialRequest, own_start: Option<String>) -> Result<Setup> {
+fn setup(
+    tx: &mut Decision,
+    request: &TrialRequest,
+    own_start: Option<String>,
+    candidate: Option<&Value>,
+) -> Result<Setup> {
     let study = tx.state::<Study>(&request.study)?.progress()?;
     let stored = |root| {
         study
@@ -225,17 +234,12 @@ fn setup(tx: &mut Decision, request: &TrialRequest, own_start: Option<String>) -
             .ok_or_else(|| Error::not_found("the study has not stored that source"))
     };
     let source = request.source.map(stored).transpose()?;
-    let warm_start =
-        match (own_start, study.tuning.settings.job.as_ref().and_then(|job| job.warm_start.clone())) {
-            (Some(own), _) => Some(own),
-            (None, None) => None,
-            (None, Some(WarmStart::Best)) => {
-                study.standings.models().next().map(|version| format!("{}@{version}", request.study))
-            }
-            (None, Some(WarmStart::Model(wanted))) => {
-                let wanted: ModelRef = wanted.parse()?;
-                Some(format!("{}@{}", wanted.name, tx.state::<Model>(&wanted.name)?.resolve(&wanted)?))
-            }
-        };
-    Ok(Setup { source, warm_start })
+    let from_best =
+        study.tuning.settings.job.as_ref().is_some_and(|job| job.warm_start == Some(WarmStart::Best));
+    let best = study
+        .standings
+        .best_model(candidate)
+        .filter(|_| from_best)
+        .map(|version| format!("{}@{version}", request.study));
+    Ok(Setup { source, warm_start: own_start.or(best).or_else(|| study.tuning.warm_start.clone()) })
 }

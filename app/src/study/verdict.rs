@@ -19,7 +19,7 @@ pub fn weigh(
     let metrics = tx.state::<Run>(&id)?.started()?.metrics.clone();
     let study = tx.state::<Study>(name)?.progress()?;
     let outcome = study.plan.judge(outcome, &metrics);
-    let standing = Standing { number, losses: study.plan.losses(&study.plan.values(&metrics)), model: None };
+    let standing = Standing::new(number, study.plan.losses(&study.plan.values(&metrics)));
     let ranks = outcome == Outcome::Completed && study.standings.admits(&standing, study.tuning.settings.top);
     Ok((outcome, ranks))
 }

@@ -1,5 +1,6 @@
 //! A study: trials over a space, numbered from 0.
 
+mod merge;
 mod plan;
 mod progress;
 mod standings;
@@ -7,7 +8,8 @@ mod standings;
 use graven_values::{Error, Name, Params, Real, Result, RunId};
 use serde::{Deserialize, Serialize};
 
-pub use self::plan::{Declared, PinnedData, Prior, StudyPlan, Tuning};
+pub use self::merge::Declared;
+pub use self::plan::{PinnedData, Prior, StudyPlan, Tuning};
 pub use self::progress::{Due, OpenTrial, Progress, Queued};
 pub use self::standings::{Standing, Standings};
 use crate::job::Source;

@@ -1,6 +1,6 @@
 //! What a study is set to do: the part that is fixed, and the part that can be edited.
 
-use graven_values::{Error, ExecutionId, Name, Real, Result, Space};
+use graven_values::{Error, ExecutionId, Name, Real, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::declaration::{OWN_SAMPLER, Settings};
@@ -42,13 +42,8 @@ pub struct Prior {
 pub struct Tuning {
     pub space: SpaceVersion,
     pub settings: Settings,
-}
-
-/// The editable part as the study's file last gave it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Declared {
-    pub space: Space,
-    pub settings: Settings,
+    /// The NAME@VERSION that the job's warm start stood for when it was declared.
+    pub warm_start: Option<String>,
 }
 
 impl StudyPlan {
@@ -102,26 +97,6 @@ impl StudyPlan {
         match (outcome, fault) {
             (Outcome::Completed, Some(reason)) => Outcome::Failed { reason },
             (outcome, _) => outcome,
-        }
-    }
-}
-
-impl Declared {
-    /// Takes over what changed from `self` to `new`. The rest stays as it is `now`, so that running
-    /// a file again does not undo the edits made to its study since.
-    pub fn carry_over(&self, new: &Settings, now: &Settings) -> Settings {
-        fn pick<T: Clone + PartialEq>(old: &T, new: &T, now: &T) -> T {
-            if old == new { now } else { new }.clone()
-        }
-        let old = &self.settings;
-        Settings {
-            samplers: pick(&old.samplers, &new.samplers, &now.samplers),
-            seed: pick(&old.seed, &new.seed, &now.seed),
-            pruner: pick(&old.pruner, &new.pruner, &now.pruner),
-            stop: pick(&old.stop, &new.stop, &now.stop),
-            top: pick(&old.top, &new.top, &now.top),
-            pick_after: pick(&old.pick_after, &new.pick_after, &now.pick_after),
-            job: new.job.clone(),
         }
     }
 }

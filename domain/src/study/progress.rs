@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use graven_values::{Hash, Params, RunId};
+use graven_values::{Hash, Params, Real, RunId, Value};
 use serde::{Deserialize, Serialize};
 
 use super::{Declared, Standing, Standings, StudyEvent, StudyPlan, Tuning};
-use crate::job::Source;
+use crate::job::{CANDIDATE, Source};
 use crate::run::RunStatus;
 
 /// If this many trials fail before any works, the fault is taken to be in the command.
@@ -25,6 +25,8 @@ pub struct Progress {
     /// The trials that have not ended.
     pub open: BTreeMap<u64, OpenTrial>,
     pub queue: VecDeque<Queued>,
+    /// In a retraining, the trials that failed or were stopped, which a resume queues again.
+    pub undone: Vec<Queued>,
     pub standings: Standings,
     pub sources: BTreeMap<Hash, Source>,
 }
@@ -33,7 +35,9 @@ pub struct Progress {
 pub struct OpenTrial {
     pub run: RunId,
     pub waiting: bool,
-    pub warm_start: Option<String>,
+    pub candidate: Option<Value>,
+    /// Its entry in the queue, if that is where it came from.
+    pub queued: Option<Queued>,
 }
 
 /// A combination that is to be tried before any more are sampled.
@@ -76,21 +80,22 @@ impl Progress {
             any_worked: false,
             open: BTreeMap::new(),
             queue: VecDeque::new(),
+            undone: vec![],
             standings: Standings::default(),
             sources: BTreeMap::new(),
         }
     }
 
     /// Queued trials run even past the stop rules. With `queued_only`, they do so on a finished
-    /// study too, and nothing is sampled.
-    pub fn due(&self, queued_only: bool) -> Due {
+    /// study too, and nothing is sampled. `seconds` is how long the study has been worked on.
+    pub fn due(&self, queued_only: bool, seconds: f64) -> Due {
         if let (Some(reason), false) = (&self.finished, queued_only) {
             return Due::Done { reason: reason.clone() };
         }
         if let Some((&number, trial)) = self.open.iter().find(|(_, trial)| trial.waiting) {
             return Due::Retry { number, trial: trial.clone() };
         }
-        match (self.queue.front(), self.goal_met()) {
+        match (self.queue.front(), self.goal_met(seconds)) {
             (Some(queued), _) => Due::Queued(queued.clone()),
             (None, None) if !queued_only => Due::Sample,
             (None, Some(reason)) if self.open.is_empty() && !queued_only => Due::Done { reason },
@@ -98,7 +103,7 @@ impl Progress {
         }
     }
 
-    fn goal_met(&self) -> Option<String> {
+    fn goal_met(&self, seconds: f64) -> Option<String> {
         let (stop, objective) = (self.tuning.settings.stop, self.plan.objectives.first()?);
         let reached = |target: &f64| {
             self.standings.best().is_some_and(|best| best.losses[0] <= objective.direction.loss(*target))
@@ -109,6 +114,10 @@ impl Progress {
             Some(format!("its first {} trials all failed", self.ended))
         } else if let Some(target) = stop.target.filter(reached) {
             Some(format!("{} reached {target}", objective.metric))
+        } else if stop.seconds.is_some_and(|allowed| seconds >= allowed) {
+            Some("its time was up".to_owned())
+        } else if self.plan.retrains.is_some() {
+            Some("its queue is done".to_owned())
         } else {
             let begun = self.ended + self.open.len() as u64;
             stop.trials.filter(|trials| begun >= *trials).map(|trials| format!("it reached {trials} trials"))
@@ -121,7 +130,7 @@ impl Progress {
     }
 
     pub(super) fn can_go_on(&self) -> bool {
-        self.all_failed() || self.goal_met().is_none() || !self.queue.is_empty() || !self.open.is_empty()
+        self.all_failed() || self.goal_met(0.0).is_none() || !self.queue.is_empty() || !self.open.is_empty()
     }
 
     pub(super) fn evolve(&mut self, event: StudyEvent) {
@@ -134,29 +143,42 @@ impl Progress {
                 }
             }
             StudyEvent::SourceStored { source } => drop(self.sources.insert(source.tree.root, source)),
-            StudyEvent::TrialQueued { trial } => self.queue.push_back(trial),
-            StudyEvent::TrialSampled { number, run, .. } => {
-                let warm_start =
-                    self.queue.pop_front_if(|queued| queued.run == run).and_then(|queued| queued.warm_start);
+            StudyEvent::TrialQueued { trial } => {
+                self.undone.retain(|undone| undone.origin != trial.origin || undone.params != trial.params);
+                self.queue.push_back(trial);
+            }
+            StudyEvent::TrialSampled { number, run, mut params, .. } => {
+                let queued = self.queue.pop_front_if(|queued| queued.run == run);
                 self.sampled = number + 1;
-                self.open.insert(number, OpenTrial { run, waiting: false, warm_start });
+                self.open.insert(
+                    number,
+                    OpenTrial { run, waiting: false, candidate: params.remove(CANDIDATE), queued },
+                );
             }
             StudyEvent::TrialInterrupted { number } => self.set_waiting(number, true),
             StudyEvent::TrialRetried { number } => self.set_waiting(number, false),
             StudyEvent::TrialFinished { number, status, values, model, .. } => {
-                self.open.remove(&number);
-                self.ended += u64::from(status != RunStatus::Stopped);
-                self.any_worked |= matches!(status, RunStatus::Completed | RunStatus::Pruned);
-                if status == RunStatus::Completed {
-                    let standing = Standing { number, losses: self.plan.losses(&values), model };
-                    self.standings.enter(standing, self.tuning.settings.top);
-                }
+                self.end_trial(number, status, &values, model)
             }
             StudyEvent::StudyFinished { reason } => self.finished = Some(reason),
             StudyEvent::StudyResumed {} => {
                 self.finished = None;
                 self.ended *= u64::from(self.any_worked);
             }
+        }
+    }
+
+    fn end_trial(&mut self, number: u64, status: RunStatus, values: &[Real], model: Option<u32>) {
+        let Some(OpenTrial { candidate, queued, .. }) = self.open.remove(&number) else { return };
+        self.ended += u64::from(status != RunStatus::Stopped);
+        self.any_worked |= matches!(status, RunStatus::Completed | RunStatus::Pruned);
+        if status == RunStatus::Completed {
+            self.standings.enter(
+                Standing { number, losses: self.plan.losses(values), model, candidate },
+                self.tuning.settings.top,
+            );
+        } else if self.plan.retrains.is_some() {
+            self.undone.extend(queued);
         }
     }
 

@@ -1,6 +1,7 @@
 //! The completed trials that keep their models: the top N by the first objective and, with several
 //! objectives, the Pareto front.
 
+use graven_values::Value;
 use serde::{Deserialize, Serialize};
 
 /// Best first. Of equal losses, the earlier trial leads.
@@ -14,9 +15,16 @@ pub struct Standing {
     pub losses: Vec<f64>,
     /// The version that its files were registered as.
     pub model: Option<u32>,
+    /// Which candidate model it tried, in a study of several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub candidate: Option<Value>,
 }
 
 impl Standing {
+    pub fn new(number: u64, losses: Vec<f64>) -> Self {
+        Self { number, losses, model: None, candidate: None }
+    }
+
     /// No worse in any objective, and better in one.
     pub fn dominates(&self, other: &Self) -> bool {
         self.losses.iter().zip(&other.losses).all(|(ours, theirs)| ours <= theirs)
@@ -54,6 +62,11 @@ impl Standings {
     /// Best first.
     pub fn models(&self) -> impl Iterator<Item = u32> {
         self.0.iter().filter_map(|trial| trial.model)
+    }
+
+    /// One candidate's weights are of no use to another.
+    pub fn best_model(&self, candidate: Option<&Value>) -> Option<u32> {
+        self.0.iter().filter(|trial| trial.candidate.as_ref() == candidate).find_map(|trial| trial.model)
     }
 
     fn place(&self, new: &Standing) -> usize {

@@ -30,6 +30,7 @@ fn a_comparison_with_the_model_in_use_holds_while_there_is_none() {
     assert!(!holds(condition, &[("top-1", 0.1)], true));
     assert!(holds(condition, &[("top-1", 0.896), ("current.top-1", 0.9)], true));
     assert!(!holds(condition, &[("top-1", 0.894), ("current.top-1", 0.9)], true));
+    assert!(holds("top-1>=current.top-1-0.005", &[("top-1", 0.896), ("current.top-1", 0.9)], true));
     assert!(holds("top-1 >= current.top-1", &[("top-1", 0.9), ("current.top-1", 0.9)], true));
 }
 

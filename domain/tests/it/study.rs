@@ -33,6 +33,7 @@ proptest! {
             number: (*number).into(),
             losses: losses[..objectives].iter().map(|loss| f64::from(*loss)).collect(),
             model: Some(*number),
+candidate: None,
         };
         let mut all: Vec<_> = trials.iter().map(standing).collect();
         let mut standings = Standings::default();

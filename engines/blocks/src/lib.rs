@@ -23,5 +23,6 @@ pub use bytes::Bytes;
 pub use pack::{MAX_PACK_BYTES, check_pack};
 pub use packs::Packs;
 pub use reader::Reader;
+pub use scan::Skip;
 pub use tree::{Entry, File, Tree};
 pub use writer::Writer;

@@ -11,6 +11,9 @@ use walkdir::WalkDir;
 use crate::Entry;
 use crate::tree::check_path;
 
+/// Says of a path, which begins with the top folder's, whether to leave it out with all that is in it.
+pub type Skip<'a> = &'a dyn Fn(&Path) -> bool;
+
 /// What was found, by path from the top folder.
 #[derive(Default)]
 pub(crate) struct Scan {
@@ -21,7 +24,7 @@ pub(crate) struct Scan {
 
 impl Scan {
     /// The named paths under `top`, a folder with all that is in it. An empty path names `top` itself.
-    pub fn of(top: &Path, named: &[PathBuf]) -> Result<Self> {
+    pub fn of(top: &Path, named: &[PathBuf], skip: Skip) -> Result<Self> {
         if !fs::metadata(top).map_err(unreadable(top))?.is_dir() {
             return Err(Error::invalid(format!("{top:?} is not a folder")));
         }
@@ -34,7 +37,7 @@ impl Scan {
         let (mut scan, mut real_folders) = (Self::default(), HashSet::new());
         for path in &named {
             if path.as_os_str().is_empty() {
-                scan.walk(top, path)?;
+                scan.walk(top, path, skip)?;
                 continue;
             }
             check_path(path)?;
@@ -47,16 +50,21 @@ impl Scan {
             let kind = kind_of(&top.join(path))?;
             scan.note(top, path.clone(), kind)?;
             if kind.is_dir() {
-                scan.walk(top, path)?;
+                scan.walk(top, path, skip)?;
             }
         }
         Ok(scan)
     }
 
-    fn walk(&mut self, top: &Path, folder: &Path) -> Result<()> {
+    fn walk(&mut self, top: &Path, folder: &Path, skip: Skip) -> Result<()> {
         let start = top.join(folder);
         // Sorted, so that blocks lie in a pack in the order in which they are read back.
-        for found in WalkDir::new(&start).min_depth(1).sort_by_file_name() {
+        for found in WalkDir::new(&start)
+            .min_depth(1)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(|found| !skip(found.path()))
+        {
             let found = found.map_err(|cause| {
                 let path = cause.path().unwrap_or(&start).to_owned();
                 unreadable(&path)(cause.into_io_error().unwrap_or_else(|| ErrorKind::Other.into()))

@@ -12,7 +12,7 @@ use crate::chunk::FILE_BLOCKS;
 use crate::listing::{Listing, MAX_LISTING_BYTES, root_block};
 use crate::packer::Packer;
 use crate::packs::in_pack;
-use crate::scan::{Scan, unreadable};
+use crate::scan::{Scan, Skip, unreadable};
 use crate::{Entry, File, Packs, Reader, Tree, parallel};
 
 /// A file up to this size is one thread's job, in memory. A larger one is streamed through all threads.
@@ -33,12 +33,19 @@ impl<'a> Writer<'a> {
     }
 
     pub fn add_folder(&mut self, dir: &Path) -> Result<Tree> {
-        self.add_paths(dir, &[PathBuf::new()])
+        self.add_folder_except(dir, &|_| false)
+    }
+
+    pub fn add_folder_except(&mut self, dir: &Path, skip: Skip) -> Result<Tree> {
+        self.add_scan(dir, Scan::of(dir, &[PathBuf::new()], skip)?)
     }
 
     /// Stores only the named paths under `dir`. A folder among them brings all that is in it.
     pub fn add_paths(&mut self, dir: &Path, relative: &[PathBuf]) -> Result<Tree> {
-        let Scan { files, others: mut entries } = Scan::of(dir, relative)?;
+        self.add_scan(dir, Scan::of(dir, relative, &|_| false)?)
+    }
+
+    fn add_scan(&mut self, dir: &Path, Scan { files, others: mut entries }: Scan) -> Result<Tree> {
         let small = parallel::map(files.iter(), |path| self.add_if_small(&dir.join(path)))?;
         for (path, entry) in files.into_iter().zip(small) {
             let entry = entry.map_or_else(|| self.add_large(&dir.join(&path)), Ok)?;

@@ -99,9 +99,8 @@ impl Command {
                 context.output.show(&Comparison::of(models.collect::<Result<_>>()?), Comparison::text)
             }
             Self::Add { name, path, about, metric } => {
-                let (folder, paths) = input::contents(&path)?;
                 let client = context.client()?;
-                let files = client.store_paths(&folder, &paths, &[])?;
+                let files = input::store(context, &client, &path, &[])?;
                 let model = NewModel {
                     files,
                     metrics: metric.into_iter().collect(),

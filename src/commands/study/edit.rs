@@ -25,6 +25,9 @@ pub struct Args {
     /// Widen the bounds that the top N crowd
     #[arg(long)]
     expand: bool,
+    /// The N of --shrink and --expand [default: the study's top]
+    #[arg(short)]
+    n: Option<u32>,
     /// Use these samplers from now on
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     sampler: Vec<String>,
@@ -44,13 +47,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Answer> {
-        let Self { study: name, pick, shrink, expand, trials, target, top, .. } = self;
+        let Self { study: name, pick, shrink, expand, n, trials, target, top, .. } = self;
         let client = context.client()?;
         let before = client.study(&name)?.space;
         let stop =
             StopRules { trials, seconds: self.duration.map(|duration| duration.as_secs_f64()), target };
         let samplers = Some(self.sampler).filter(|names| !names.is_empty());
-        let edit = StudyEdit { space: self.space.read()?, pick, shrink, expand, samplers, stop, top };
+        let edit = StudyEdit { space: self.space.read()?, pick, shrink, expand, n, samplers, stop, top };
         if edit == StudyEdit::default() {
             return Err(Error::invalid("the edit changes nothing")
                 .hint("`graven study edit --help` shows what can be changed"));

@@ -5,11 +5,12 @@ mod postgres;
 mod sqlite;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use graven_values::{Error, Result};
 
-pub(crate) use pool::Pool;
+pub(crate) use pool::{Pool, run};
 
 use crate::row::NewRow;
 use crate::tree::Tree;
@@ -31,6 +32,18 @@ impl Database {
             Self::Sqlite(path) => Box::new(sqlite::Sqlite::open(path)?),
             Self::Postgres(url) => Box::new(postgres::Postgres::connect(url)?),
         })
+    }
+
+    /// The connections for the log, and those for operational state.
+    pub(crate) fn pools(&self) -> (Arc<Pool>, Arc<Pool>) {
+        let database = self.clone();
+        let log = Arc::new(Pool::new(move || database.connect()));
+        match self.clone() {
+            Self::Sqlite(path) => {
+                (log, Arc::new(Pool::new(move || Ok(Box::new(sqlite::Sqlite::open_notes(&path)?)))))
+            }
+            Self::Postgres(_) => (log.clone(), log),
+        }
     }
 }
 

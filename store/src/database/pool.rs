@@ -3,12 +3,12 @@
 use graven_values::{Code, Result};
 use parking_lot::{Condvar, Mutex};
 
-use super::{Connection, Database};
+use super::Connection;
 
 const MOST_CONNECTIONS: usize = 8;
 
 pub(crate) struct Pool {
-    database: Database,
+    connect: Box<dyn Fn() -> Result<Box<dyn Connection>> + Send + Sync>,
     /// The places that are not lent out. The last is lent first, so that few connections open.
     free: Mutex<Vec<Option<Box<dyn Connection>>>>,
     returned: Condvar,
@@ -20,9 +20,9 @@ struct Loan<'a> {
 }
 
 impl Pool {
-    pub fn new(database: Database) -> Self {
+    pub fn new(connect: impl Fn() -> Result<Box<dyn Connection>> + Send + Sync + 'static) -> Self {
         let free = Mutex::new((0..MOST_CONNECTIONS).map(|_| None).collect());
-        Self { database, free, returned: Condvar::new() }
+        Self { connect: Box::new(connect), free, returned: Condvar::new() }
     }
 
     /// Runs `work`, which must be safe to repeat, on a free connection.
@@ -31,7 +31,7 @@ impl Pool {
         self.returned.wait_while(&mut free, |free| free.is_empty());
         let mut loan = Loan { pool: self, place: free.pop().flatten() };
         drop(free);
-        self.database.run(&mut loan.place, work)
+        run(&self.connect, &mut loan.place, work)
     }
 }
 
@@ -42,22 +42,20 @@ impl Drop for Loan<'_> {
     }
 }
 
-impl Database {
-    /// Runs `work` on the connection in `place`. If there is none, or it turns out to have been lost
-    /// while idle, runs it on a new one. A connection that gave trouble is not put back.
-    pub(crate) fn run<T>(
-        &self,
-        place: &mut Option<Box<dyn Connection>>,
-        mut work: impl FnMut(&mut dyn Connection) -> Result<T>,
-    ) -> Result<T> {
-        let was_idle = place.is_some();
-        let mut connection = place.take().map_or_else(|| self.connect(), Ok)?;
-        let outcome = work(&mut *connection);
-        if !outcome.as_ref().is_err_and(|error| error.code == Code::Unavailable) {
-            *place = Some(connection);
-        } else if was_idle && connection.is_lost() {
-            return self.run(place, work);
-        }
-        outcome
+/// Runs `work` on the connection in `place`. If there is none, or it turns out to have been lost
+/// while idle, runs it on a new one. A connection that gave trouble is not put back.
+pub(crate) fn run<T>(
+    connect: &dyn Fn() -> Result<Box<dyn Connection>>,
+    place: &mut Option<Box<dyn Connection>>,
+    mut work: impl FnMut(&mut dyn Connection) -> Result<T>,
+) -> Result<T> {
+    let was_idle = place.is_some();
+    let mut connection = place.take().map_or_else(connect, Ok)?;
+    let outcome = work(&mut *connection);
+    if !outcome.as_ref().is_err_and(|error| error.code == Code::Unavailable) {
+        *place = Some(connection);
+    } else if was_idle && connection.is_lost() {
+        return run(connect, place, work);
     }
+    outcome
 }

@@ -12,10 +12,12 @@ use crate::row::{COLUMNS, NewRow, WIDTH};
 use crate::tree::Tree;
 
 const MIGRATIONS: &[&str] = &[include_str!("../../../migrations/sqlite/0001_log.sql")];
+const NOTES_MIGRATIONS: &[&str] = &[include_str!("../../../migrations/sqlite-notes/0001_notes.sql")];
 
 pub(super) struct Sqlite {
     connection: rusqlite::Connection,
     path: PathBuf,
+    migrations: &'static [&'static str],
 }
 
 impl Sqlite {
@@ -25,7 +27,20 @@ impl Sqlite {
         made.or_fail(Code::Unavailable, doing).map_err(|error| error.hint(CHECK_THE_FILE))?;
         let flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_URI;
         let connection = rusqlite::Connection::open_with_flags(path, flags).and_then(configure);
-        Ok(Self { connection: connection.map_err(|cause| trouble(path, cause))?, path: path.to_owned() })
+        Ok(Self {
+            connection: connection.map_err(|cause| trouble(path, cause))?,
+            path: path.to_owned(),
+            migrations: MIGRATIONS,
+        })
+    }
+
+    /// Operational state has a file of its own. A file has one writer at a time, and on a busy machine
+    /// a heartbeat that queued behind commits could wait out its lease.
+    pub fn open_notes(log: &Path) -> Result<Self> {
+        let mut notes =
+            Self { migrations: NOTES_MIGRATIONS, ..Self::open(&log.with_extension("notes.sqlite"))? };
+        notes.execute("PRAGMA synchronous = NORMAL", &[])?;
+        notes.migrate().map(|()| notes)
     }
 
     fn execute(&mut self, sql: &str, parameters: &[Cell]) -> Result<()> {
@@ -34,7 +49,7 @@ impl Sqlite {
 
     fn missing_migrations(&self) -> Result<&'static [&'static str]> {
         let applied = self.connection.pragma_query_value(None, "user_version", |row| row.get(0));
-        missing(MIGRATIONS, applied.map_err(|cause| trouble(&self.path, cause))?)
+        missing(self.migrations, applied.map_err(|cause| trouble(&self.path, cause))?)
     }
 }
 
@@ -69,7 +84,7 @@ impl Connection for Sqlite {
         }
         self.execute("BEGIN IMMEDIATE", &[])?;
         let steps = self.missing_migrations()?.concat();
-        let script = format!("{steps} PRAGMA user_version = {}; COMMIT", MIGRATIONS.len());
+        let script = format!("{steps} PRAGMA user_version = {}; COMMIT", self.migrations.len());
         self.connection.execute_batch(&script).map_err(|cause| trouble(&self.path, cause))
     }
 

@@ -18,7 +18,7 @@ pub use decision::{Decision, MAX_APPEND_BYTES, MAX_EVENT_BYTES};
 pub(crate) use queue::Queue;
 pub use reply::Pending;
 
-use crate::database::{Connection, Database};
+use crate::database::{self, Connection, Database};
 use crate::read;
 use crate::tree::Tree;
 use group::Group;
@@ -82,7 +82,9 @@ fn write(database: Database, inbox: Inbox) {
     let (mut connection, mut known) = (None, Known::default());
     let mut work = Work { inbox, jobs: Vec::new(), replies: Vec::new() };
     while work.inbox.wait(&mut work.jobs) {
-        let head = database.run(&mut connection, |locking| read::tree(|visit| locking.lock_head(visit)));
+        let head = database::run(&|| database.connect(), &mut connection, |locking| {
+            read::tree(|visit| locking.lock_head(visit))
+        });
         let outcomes = head.and_then(|head| {
             let mut locked = connection.take().expect("the connection that took the lock is kept");
             known.catch_up(&mut *locked, head)?;

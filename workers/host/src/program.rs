@@ -8,6 +8,9 @@ use std::{env, fs};
 use graven_values::{Code, Error, OrFail, Result};
 use rustix::io::Errno;
 
+/// Output is kept where any reader can see it, and scripts print their environment.
+const CREDENTIALS: [&str; 3] = ["GRAVEN_TOKEN", "GRAVEN_MARKET_TOKEN", "GRAVEN_DATABASE_URL"];
+
 /// The command, to run in `folder` with no input and with its output piped.
 pub fn command(arguments: &[String], folder: &Path) -> Result<Command> {
     let Some((program, arguments)) = arguments.split_first().filter(|(program, _)| !program.is_empty())
@@ -22,6 +25,9 @@ pub fn command(arguments: &[String], folder: &Path) -> Result<Command> {
     };
     command.args(arguments).current_dir(&folder).env("PWD", &folder);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    for name in CREDENTIALS {
+        command.env_remove(name);
+    }
     // Python holds back what it prints to a pipe, and reports would come too late to prune on.
     if env::var_os("PYTHONUNBUFFERED").is_none() {
         command.env("PYTHONUNBUFFERED", "1");

@@ -7,7 +7,7 @@ use graven_domain::model::TableFacts;
 use graven_domain::pipeline::{PipelinePlan, StepPlan};
 use graven_learners::{Options, Problem};
 use graven_table::Table;
-use graven_values::{Error, Name, Params, Result, Value};
+use graven_values::{Error, Hash, Name, Params, Result, Value};
 
 pub const PREPARE: &str = "prepare";
 pub const TRAIN: &str = "train";
@@ -90,6 +90,7 @@ impl Fit {
                 .collect::<Params>(),
             steps: [PREPARE, TRAIN, EVALUATE, REFIT].map(step).into(),
             table: Some(TableFacts {
+                hash: Hash::of(&request.table.bytes),
                 target: problem.target().to_owned(),
                 task,
                 metric,

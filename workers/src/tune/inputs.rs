@@ -1,6 +1,5 @@
 //! What a study's trials are given on this machine: code, data and room.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use graven_client::Client;
@@ -11,6 +10,8 @@ use graven_host::{Allocator, Checkout};
 use graven_values::{Code, Error, Hash, Name, OrFail, Result};
 use parking_lot::Mutex;
 use tempfile::TempDir;
+
+use super::data::Data;
 
 /// A job that this machine has the code and the resources for. It is made before anything is
 /// written, so that a study which cannot run here leaves no trace.
@@ -33,17 +34,14 @@ pub struct Inputs {
     pub folder: PathBuf,
     /// With the root of the source that was last stored.
     checkout: Mutex<(Checkout, Option<Hash>)>,
-    data: Option<TempDir>,
-    validation: Option<TempDir>,
+    pub data: Option<Data>,
+    pub validation: Option<Data>,
 }
 
 impl Inputs {
     pub fn new(client: &Client, study: &Study, checkout: Checkout) -> Result<Self> {
         let fetch = |version: &Option<DataVersion>| {
-            let fetch = |version: &DataVersion| {
-                scratch().and_then(|folder| client.restore(&version.tree, folder.path()).map(|()| folder))
-            };
-            version.as_ref().map(fetch).transpose()
+            version.as_ref().map(|version| Data::new(client, &version.tree)).transpose()
         };
         let (data, validation) = (fetch(&study.data)?, fetch(&study.validation)?);
         Ok(Self {
@@ -64,13 +62,6 @@ impl Inputs {
             *stored = Some(source.tree.root);
         }
         stored.ok_or_else(|| Error::internal("the source was never stored"))
-    }
-
-    pub fn variables(&self) -> [(&'static str, Option<OsString>); 2] {
-        let path = |folder: &Option<TempDir>| {
-            folder.as_ref().map(TempDir::path).map(Path::as_os_str).map(OsString::from)
-        };
-        [("GRAVEN_DATA", path(&self.data)), ("GRAVEN_VALIDATION", path(&self.validation))]
     }
 }
 

@@ -1,13 +1,14 @@
 //! `graven tune`: runs a study's trials as commands on this machine. Any number of processes may
 //! work on one study at once.
 
+mod data;
 mod inputs;
 mod own_sampler;
 mod reports;
 mod trial;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{panic, thread};
 
 use graven_client::study::Study;
@@ -49,7 +50,7 @@ struct Crew<'a> {
     inputs: Inputs,
     own_sampler: Mutex<OwnSampler>,
     lease: Lease,
-    began: Instant,
+
     /// A thread has met an error, so the others start no more trials.
     broken: AtomicBool,
     /// Wakes the idle threads when one finds that the study is done.
@@ -65,7 +66,7 @@ impl Tune<'_> {
             inputs: Inputs::new(&client, study, checkout)?,
             own_sampler: Mutex::default(),
             lease: client.lease()?,
-            began: Instant::now(),
+
             broken: AtomicBool::new(false),
             idle: Default::default(),
             client,
@@ -105,7 +106,7 @@ impl Crew<'_> {
                 offer: offer.take(),
                 queued_only: self.until.is_some(),
                 busy: slot.is_none(),
-                seconds: self.began.elapsed().as_secs_f64(),
+
                 source: Some(self.inputs.source(&self.client, &self.study.study)?),
             };
             match (self.client.start_trial(&self.study.study, self.lease.worker(), &request)?, slot) {

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use graven_client::run::{Attempt, Finished, RunEnd};
@@ -16,6 +17,7 @@ use graven_values::{Code, Error, OrFail, Parameter, Result, Space, Stored};
 use serde_json::json;
 
 use super::Crew;
+use super::data::{Data, DataCopy};
 use super::inputs::scratch;
 use super::reports::Reports;
 
@@ -34,6 +36,9 @@ pub struct TrialEnd {
     /// Why a report of its was passed over, if one was.
     pub unread: Option<String>,
 }
+
+/// The training data and the validation data.
+type Lent = [Option<Arc<DataCopy>>; 2];
 
 #[derive(Default)]
 struct Seen {
@@ -87,7 +92,9 @@ impl Crew<'_> {
             }
             fetched => fetched.transpose()?,
         };
-        let mut process = Process::spawn(self.launch(trial, &output, &start)?, &slot)?;
+        let lend = |data: &Option<Data>| data.as_ref().map(|data| data.lend(&self.client)).transpose();
+        let data = [lend(&self.inputs.data)?, lend(&self.inputs.validation)?];
+        let mut process = Process::spawn(self.launch(trial, &output, &start, &data)?, &slot)?;
         let cut_short = self.watch(trial.attempt, &mut process, &mut seen.reports)?;
         let mut ended = process.finish()?;
         drop(slot);
@@ -97,29 +104,32 @@ impl Crew<'_> {
         while seen.reports.fills_a_batch() {
             self.send(trial.attempt, &mut seen.reports)?;
         }
-        let outcome = if cut_short { Outcome::Pruned } else { self.outcome(&ended) };
-        let files =
-            if outcome == Outcome::Completed { self.store_model(&output, &seen.reports.last)? } else { None };
+        let outcome = if cut_short { Outcome::Pruned } else { self.outcome(&ended, &data) };
+        let (outcome, files) =
+            match (outcome == Outcome::Completed).then(|| self.store_model(&output, &seen.reports.last)) {
+                Some(Err(error)) if error.code == Code::InvalidInput => {
+                    (Outcome::Failed { reason: error.message }, None)
+                }
+                stored => (outcome, stored.transpose()?.flatten()),
+            };
         let printed =
             (!ended.output.is_empty()).then(|| self.client.store_file(ProcessReport::OUTPUT, &ended.output));
         let process = ProcessReport { exit: ended.exit, usage: ended.usage, output: printed.transpose()? };
         Ok(RunEnd { outcome, segments: seen.reports.batch(), files, process: Some(process) })
     }
 
-    fn launch(&self, trial: &Trial, output: &Path, start: &Path) -> Result<Launch> {
+    fn launch(&self, trial: &Trial, output: &Path, start: &Path, data: &Lent) -> Result<Launch> {
         let (command, params) = command_for(&self.job.commands, &trial.params, &self.space_for(trial)?)?;
         let own = [
             ("GRAVEN_PARAMS", Some(json!(params).to_string().into())),
             ("GRAVEN_OUTPUT", Some(output.into())),
             ("GRAVEN_WARM_START", trial.warm_start.as_ref().map(|_| start.into())),
+            ("GRAVEN_DATA", data[0].as_ref().map(|copy| copy.path().into())),
+            ("GRAVEN_VALIDATION", data[1].as_ref().map(|copy| copy.path().into())),
             ("GRAVEN_RUN", Some(trial.attempt.run.to_string().into())),
             ("GRAVEN_TRIAL", Some(OsString::from(trial.number.to_string()))),
         ];
-        let env = own
-            .into_iter()
-            .chain(self.inputs.variables())
-            .map(|(name, value)| (name.to_owned(), value))
-            .collect();
+        let env = own.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
         let time_limit =
             self.job.resources.seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         Ok(Launch { command, folder: self.inputs.folder.clone(), env, time_limit })
@@ -180,7 +190,15 @@ impl Crew<'_> {
             .inspect(|_| reports.sent(&batch))
     }
 
-    fn outcome(&self, ended: &Ended) -> Outcome {
+    fn outcome(&self, ended: &Ended, data: &Lent) -> Outcome {
+        if let Some(file) = data.iter().flatten().find_map(|copy| copy.changed()) {
+            return Outcome::Failed {
+                reason: format!(
+                    "{} of its data was changed while it ran; trials may only read it",
+                    file.display()
+                ),
+            };
+        }
         let stale =
             self.study.objectives.iter().find_map(|objective| ended.unread.stale.get(&objective.metric));
         let reason = match (ended.exit, stale) {

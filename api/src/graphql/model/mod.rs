@@ -21,6 +21,8 @@ use super::{parse_all, parse_some, session};
 #[derive(SimpleObject, InputObject)]
 #[graphql(input_name = "TableFactsInput")]
 pub struct TableFacts {
+    /// The BLAKE3 hash of the table's file.
+    pub hash: String,
     pub target: String,
     pub task: String,
     /// The metric that it was tuned for.
@@ -145,9 +147,9 @@ impl Model {
     }
 
     async fn table(&self) -> Option<TableFacts> {
-        let graven_domain::model::TableFacts { target, task, metric, columns } =
+        let graven_domain::model::TableFacts { hash, target, task, metric, columns } =
             self.0.model.table.clone()?;
-        Some(TableFacts { target, task, metric, columns })
+        Some(TableFacts { hash: hash.to_string(), target, task, metric, columns })
     }
 
     async fn run(&self, ctx: &Context<'_>) -> Result<Option<Run>> {

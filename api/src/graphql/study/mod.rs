@@ -44,7 +44,7 @@ impl From<Objective> for graven_domain::metric::Objective {
 #[graphql(input_name = "StopRulesInput")]
 struct StopRules {
     trials: Option<Long>,
-    /// How long each worker starts new trials.
+    /// How long the study is worked on, in all of its sittings, before no more trials are started.
     seconds: Option<f64>,
     /// A value of the first objective that is good enough.
     target: Option<f64>,

@@ -82,6 +82,8 @@ struct EditInput {
     /// Widen the bounds that the top N crowd.
     #[graphql(default)]
     expand: bool,
+    /// The N of those, where it is not the study's top.
+    n: Option<u32>,
     samplers: Option<Vec<String>>,
     stop: Option<StopRules>,
     top: Option<u32>,
@@ -138,12 +140,13 @@ impl StudyMutation {
         edit: EditInput,
         options: Option<WriteOptions>,
     ) -> Result<Written> {
-        let EditInput { space, pick, shrink, expand, samplers, stop, top } = edit;
+        let EditInput { space, pick, shrink, expand, n, samplers, stop, top } = edit;
         let edit = StudyEdit {
             space: space.unwrap_or_default().into(),
             pick,
             shrink,
             expand,
+            n,
             samplers,
             stop: stop_rules(stop)?,
             top,

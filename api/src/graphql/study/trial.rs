@@ -21,9 +21,6 @@ struct RequestInput {
     /// The worker has no room for a trial now, and asks only whether the study is done.
     #[graphql(default)]
     busy: bool,
-    /// How long the worker has been on the study.
-    #[graphql(default)]
-    seconds: f64,
     /// The root of the source that will run, as `storeSource` stored it.
     source: Option<String>,
 }
@@ -80,13 +77,13 @@ impl TrialMutation {
         request: Option<RequestInput>,
         options: Option<WriteOptions>,
     ) -> Result<TrialStarted> {
-        let RequestInput { params, offer, queued_only, busy, seconds, source } = request.unwrap_or_default();
+        let RequestInput { params, offer, queued_only, busy, source } = request.unwrap_or_default();
         let offer = offer
             .map(|offer| offer.seen.unsigned().map(|seen| Offer { params: offer.params.0, seen }))
             .transpose()?;
         let (study, worker, given, source) =
             (study.parse()?, worker.parse()?, params.map(|params| params.0), parse_some(source)?);
-        let request = TrialRequest { study, worker, given, offer, queued_only, busy, seconds, source };
+        let request = TrialRequest { study, worker, given, offer, queued_only, busy, source };
         let written = session(ctx).start_trial(request, write::options(options)?)?;
         let (next, trial) = match written.value {
             Next::Run(graven_app::Trial { run, number, attempt, params, warm_start }) => {

@@ -1,6 +1,7 @@
 //! Operational state.
 
 use std::collections::BTreeSet;
+use std::sync::mpsc;
 use std::time::Duration;
 
 use graven_values::{Code, WorkerId};
@@ -30,10 +31,25 @@ fn leases_run_out_and_are_cleared(site: &Site) {
     log.release_lease(a).unwrap();
     assert_eq!(log.live_workers().unwrap(), BTreeSet::from([b, c]));
 
-    site.run("UPDATE notes SET expires = expires - 86400000");
+    site.notes().run("UPDATE notes SET expires = expires - 86400000");
     assert_eq!(log.live_workers().unwrap(), BTreeSet::from([b]));
     assert_eq!(
-        site.texts("SELECT key FROM notes ORDER BY key"),
+        site.notes().texts("SELECT key FROM notes ORDER BY key"),
         [format!("lease/{b}"), format!("note/lease/{a}")]
     );
+}
+
+#[test]
+fn a_heartbeat_does_not_wait_for_a_writer_of_events() {
+    let site = Site::sqlite();
+    let (log, (inside, is_inside), (release, released)) = (site.open(), mpsc::channel(), mpsc::channel());
+    let append = log.submit(graven_store::Intent::default(), move |_| {
+        inside.send(()).unwrap();
+        released.recv().unwrap()
+    });
+    is_inside.recv().unwrap();
+    log.renew_lease(WorkerId::random(), Duration::from_secs(600)).unwrap();
+    release.send(Ok(())).unwrap();
+    append.wait().unwrap();
+    assert_eq!(log.live_workers().unwrap().len(), 1);
 }

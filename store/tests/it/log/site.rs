@@ -73,6 +73,15 @@ impl Site {
         }
     }
 
+    /// Where the operational state is.
+    pub fn notes(&self) -> Self {
+        let database = match &self.database {
+            Database::Sqlite(path) => Database::Sqlite(path.with_extension("notes.sqlite")),
+            shared => shared.clone(),
+        };
+        Self { database, _folder: None }
+    }
+
     pub fn bodies(&self) -> Vec<String> {
         let text = self.pick("CAST(body AS TEXT)", "convert_from(body, 'UTF8')");
         self.texts(&format!("SELECT {text} FROM events ORDER BY position"))

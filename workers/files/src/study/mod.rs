@@ -34,7 +34,15 @@ pub struct SpaceFile {
 pub fn read_study(bytes: &[u8], path: &Path) -> Result<StudyFile> {
     read_file(bytes, path, |root| {
         keys::check(root)?;
-        let stem = || Name::from_lossy(&path.file_stem().unwrap_or_default().to_string_lossy());
+        // Every project has a study.toml, so that name would tell no study from another.
+        let folder = path
+            .canonicalize()
+            .ok()
+            .filter(|path| path.ends_with("study.toml"))
+            .and_then(|path| Some(path.parent()?.file_name()?.to_owned()));
+        let stem = || {
+            Name::from_lossy(&folder.as_deref().or(path.file_stem()).unwrap_or_default().to_string_lossy())
+        };
         let name = root.read("name", Item::parsed)?.unwrap_or_else(stem);
         Ok(StudyFile { name, declaration: declaration(root, path)? })
     })
