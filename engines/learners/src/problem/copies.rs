@@ -59,6 +59,11 @@ impl Copies {
         self.counts.len() * USUAL_COPIES <= self.keys.len()
     }
 
+    /// Pasting a table repeats all its rows equally often, which drawing from a few kinds does not.
+    pub fn met_by_chance(&self) -> bool {
+        self.separate || (self.mostly_repeat() && self.counts.iter().any(|count| *count != self.counts[0]))
+    }
+
     /// Whether `keys` are these very rows, in any order.
     pub fn are(&self, keys: &[u64]) -> bool {
         keys.len() == self.keys.len() && sorted(keys) == sorted(&self.keys)
@@ -67,10 +72,8 @@ impl Copies {
     /// Whether chance explains that `found` of some other `rows` are among these. A new row is among
     /// them about as often as one of them has a copy (Good, 1953).
     pub fn explain(&self, found: usize, rows: usize) -> bool {
-        // Pasting a table repeats all its rows equally often, which drawing from a few kinds does not.
-        let drawn = self.mostly_repeat() && self.counts.iter().any(|count| *count != self.counts[0]);
         let copied: usize = self.counts.iter().filter(|count| **count > 1).sum();
-        let chance = if self.separate || drawn { copied as f64 / self.keys.len() as f64 } else { 0.0 };
+        let chance = if self.met_by_chance() { copied as f64 / self.keys.len() as f64 } else { 0.0 };
         let expected = chance * rows as f64;
         found as f64 <= CHANCE_MARGIN * expected + 3.0 * (expected * (1.0 - chance)).sqrt()
     }

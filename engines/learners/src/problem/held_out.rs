@@ -38,6 +38,16 @@ pub fn split(copies: &Copies, usable: &[u32], truth: &[f64], classes: usize) -> 
     (side(false), side(true))
 }
 
+/// For each of the `training` rows, the place among them of the first that it must stay with.
+pub fn originals(copies: &Copies, usable: &[u32], training: &[u32]) -> Vec<u32> {
+    if copies.met_by_chance() || copies.repeats() == 0 {
+        return (0..training.len() as u32).collect();
+    }
+    let mut first = HashMap::new();
+    let keys = training.iter().filter_map(|row| usable.binary_search(row).ok()).map(|at| copies.keys[at]);
+    keys.zip(0..).map(|(key, at)| *first.entry(key).or_insert(at)).collect()
+}
+
 /// What became of the copies, where it bears on the score.
 pub fn note(copies: &Copies) -> Option<String> {
     let fate = match (copies.separate, copies.mostly_repeat()) {

@@ -38,6 +38,8 @@ pub struct Problem {
     pub(crate) features: Option<Frame>,
     /// In the order of `features`.
     pub(crate) truth: Vec<f64>,
+    /// For each row for tuning, the first that it is a copy of, or itself.
+    pub(crate) originals: Vec<u32>,
     pub(crate) seed: u64,
     pub(crate) threads: usize,
     training_rows: usize,
@@ -62,7 +64,7 @@ impl Problem {
             let rows = rows_with_target(validation, &target.truth(validation)?, &mut notes)?;
             readers.read(validation, &rows, threads)?;
             let rows = unseen::validation_rows(validation, rows, &copies, identity, &mut notes)?;
-            (usable, Vec::new(), validation.take(&rows), readers)
+            (usable.clone(), Vec::new(), validation.take(&rows), readers)
         } else {
             notes.extend(held_out::note(&copies));
             let (training, aside) = held_out::split(&copies, &usable, &truth, target.classes().len());
@@ -75,6 +77,7 @@ impl Problem {
             loss: Loss::new(target.task(), metric, target.classes().len()),
             features: readers.read(table, &rows, threads)?,
             truth: gather(&truth, &rows),
+            originals: held_out::originals(&copies, &usable, &training),
             seed: options.seed,
             training_rows: training.len(),
             target,

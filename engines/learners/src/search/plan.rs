@@ -25,8 +25,8 @@ const MIN_SAMPLE: usize = 5_000;
 const ENOUGH_VALIDATION_ROWS: usize = 15_000;
 
 pub struct Plan {
-    /// Training rows in a random order; fold `f` validates on every `parts`th, from the `f`th.
-    order: Vec<u32>,
+    /// For each training row, the part that it is in, unless it is left out of the sample. Fold `f` validates on part `f`.
+    part_of: Vec<Option<usize>>,
     parts: usize,
     pub folds: usize,
     /// For the first booster.
@@ -50,10 +50,14 @@ impl Plan {
             ..50_000 if trials(2) > 0.5 => (6, 2),
             _ => ((sampled / ENOUGH_VALIDATION_ROWS).max(6), 1),
         };
+        let order = shuffled(problem, sampled);
+        let (parts, folds, mut part_of) = (parts.min(order.len()), folds.min(order.len()), vec![None; rows]);
+        order.iter().enumerate().for_each(|(at, row)| part_of[*row as usize] = Some(at % parts));
         Self {
-            order: shuffled(problem, sampled),
-            parts: parts.min(sampled),
-            folds: folds.min(sampled),
+            // Pasted copies of a row share a part, or memorising it would pass for learning.
+            part_of: problem.originals.iter().map(|original| part_of[*original as usize]).collect(),
+            parts,
+            folds,
             first_seconds,
             first_learning_rate: (DISTANCE / rounds(sampled, folds))
                 .clamp(USUAL_LEARNING_RATE, MAX_LEARNING_RATE),
@@ -62,26 +66,33 @@ impl Plan {
 
     /// The rows that each fold trains on.
     pub fn fold_rows(&self) -> usize {
-        self.order.len() - self.order.len() / self.parts
+        let rows = self.part_of.iter().flatten().count();
+        rows - rows / self.parts
     }
 
     pub fn validation(&self, fold: usize) -> Vec<u32> {
-        self.order.iter().copied().skip(fold).step_by(self.parts).collect()
+        self.rows(|part| part == fold)
+    }
+
+    pub fn training(&self, fold: usize) -> Vec<u32> {
+        self.rows(|part| part != fold)
     }
 
     /// In the table's order, which is the faster to read.
-    pub fn training(&self, fold: usize) -> Vec<u32> {
-        let mut trains = vec![false; self.order.iter().max().map_or(0, |last| *last as usize + 1)];
-        self.order.iter().enumerate().for_each(|(at, row)| trains[*row as usize] = at % self.parts != fold);
-        (0..).zip(trains).filter(|(_, trains)| *trains).map(|(row, _)| row).collect()
+    fn rows(&self, wanted: impl Fn(usize) -> bool) -> Vec<u32> {
+        (0..).zip(&self.part_of).filter(|(_, part)| part.is_some_and(&wanted)).map(|(row, _)| row).collect()
     }
 }
 
-/// A random sample of the training rows, grouped by class so that each fold gets its share of each.
+/// A random sample of the distinct training rows, grouped by class so that each fold gets its share of each.
 fn shuffled(problem: &Problem, rows: usize) -> Vec<u32> {
-    let mut order: Vec<u32> = (0..problem.training_rows() as u32).collect();
+    let mut order: Vec<u32> = (0..)
+        .zip(&problem.originals)
+        .filter(|(row, original)| row == *original)
+        .map(|(row, _)| row)
+        .collect();
     order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(problem.seed));
-    order.truncate(rows);
+    order.truncate((order.len() * rows).div_ceil(problem.training_rows()));
     if problem.loss.classifies() {
         order.sort_by_key(|row| problem.truth[*row as usize] as u32);
     }

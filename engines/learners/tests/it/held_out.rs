@@ -78,7 +78,10 @@ fn a_class_is_never_held_out_whole() {
 #[test]
 fn only_the_refit_learns_from_held_out_rows() {
     // Labels are arbitrary and rows come in copies, so a row is predicted well only if it was seen.
-    let arbitrary = table("x,y", 240, 1, |row, _| format!("{}.5,{}.5", row / 4, (row / 4_usize).pow(3) % 61));
+    let arbitrary = table("x,y", 600, 1, |_, random| {
+        let kind = random.random_range(0..60_usize);
+        format!("{kind}.5,{}.5", kind.pow(3) % 61)
+    });
     let problem = problem(&arbitrary);
     let fit = fit(&problem, 4);
     assert!(score(&fit.tested, problem.held_out(), "r2") < 0.3);

@@ -246,3 +246,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn noise_that_was_pasted_several_times_is_not_taken_for_a_pattern() {
+    let coin = |row: usize| graven_values::Hash::of(&row.to_le_bytes()).0[0] % 2;
+    let rows = |count, of: fn(usize) -> usize| {
+        table("x,y", count, 1, |row, _| format!("{}.5,{}", of(row) % 300, coin(of(row))))
+    };
+    let model = fit(&problem(&rows(900, |row| row % 300)), 4).refitted.unwrap();
+    let loss = score(&model, &rows(3_000, |row| row + 300), "log_loss");
+    assert!(loss < 1.1 * 2.0_f64.ln(), "{loss}");
+}
