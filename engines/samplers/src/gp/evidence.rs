@@ -37,6 +37,14 @@ impl<'a> Evidence<'a> {
         let points = ended.iter().map(|trial| trial.point).collect();
         losses.iter().any(|loss| *loss > 0.0).then_some(Self { points, losses })
     }
+
+    /// Up to `count` trials, evenly by rank from the best to the worst, so that their losses spread as all do.
+    pub fn sample(&self, count: usize) -> Self {
+        let (ranked, count) = (lowest(self.losses.iter().copied(), usize::MAX), count.min(self.losses.len()));
+        let places = (0..count).map(|part| ranked[part * (ranked.len() - 1) / (count - 1)]);
+        let (points, losses) = places.map(|place| (self.points[place], self.losses[place])).unzip();
+        Self { points, losses }
+    }
 }
 
 /// A pruned trial's value is from part of the way, so it counts as no better than a middling result.

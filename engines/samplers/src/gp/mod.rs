@@ -35,6 +35,8 @@ pub(crate) const NAME: &str = "gp";
 
 /// Trials are spread out until this many have begun, and half as many have ended.
 const STARTUP_TRIALS: usize = 9;
+/// Fitting the kernel takes most of the time, and more trials than this tell it little that is new.
+const MOST_FITTED: usize = 50;
 /// Of more running trials than this, the model knows the latest.
 const MOST_RUNNING: usize = 64;
 
@@ -58,10 +60,12 @@ impl Sampler for Gp {
 
 /// `None` if the results are all alike, or the search met only tried points.
 fn most_promising(history: &History, rng: &mut Rng) -> Option<Point> {
-    let Evidence { points, losses } = Evidence::new(history)?;
-    let sites = Sites::new(history.encoding(), points.iter().copied());
-    let mut model = Model::new(&Fit::new(&sites, &losses, rng), sites, &losses);
-    let scope = Scope::new(history, &points, &model, rng);
+    let evidence = Evidence::new(history)?;
+    let sites = |evidence: &Evidence| Sites::new(history.encoding(), evidence.points.iter().copied());
+    let sample = evidence.sample(MOST_FITTED);
+    let fit = Fit::new(&sites(&sample), &sample.losses, rng);
+    let mut model = Model::new(&fit, sites(&evidence), &evidence.losses);
+    let scope = Scope::new(history, &evidence.points, &model, rng);
     model.aim_below(scope.target);
     let running = history.trials().iter().rev().filter(|trial| trial.outcome.is_none());
     let running: Vec<_> = running.map(|trial| &trial.point).take(MOST_RUNNING).collect();
