@@ -61,6 +61,7 @@ def tally(what: str, count: int, among: int, target: float | None) -> Comparison
 def run(args: argparse.Namespace) -> list[Comparison]:
     # Learners are cut short on purpose, and their checks would take longer than their fits.
     warnings.filterwarnings("ignore", module="sklearn")
+    warnings.filterwarnings("ignore", "Overriding the parameters from Reference Dataset")
     sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
     print("| Problem | graven, 50 | graven, 100 | Optuna, 100 | Trials to match | p |", file=sys.stderr)
     with Bridge() as bridge, threadpool_limits(1):
