@@ -14,7 +14,7 @@ use graven_store::{Appended, Decision};
 use graven_values::{Error, Result, RunId, Stored};
 
 use crate::session::answer;
-use crate::study::verdict;
+use crate::study::{FUSE, verdict};
 use crate::{Session, WriteOptions, Written, pack, pipeline};
 
 /// A trial that has lost this many workers is presumably what kills them.
@@ -85,8 +85,13 @@ impl Session {
 
     /// Whether the study's pruner would end this trial, after its report at `position`.
     pub fn should_prune(&self, id: RunId, position: Position) -> Result<bool> {
-        let Subject::Trial { study, .. } = self.run(id)?.subject else { return Ok(false) };
-        self.read(|db| db.prunes(&study, id, position))
+        match self.run(id)?.subject {
+            // Whoever fuses the top N wants to see the result.
+            Subject::Trial { study, sampler, .. } if sampler != FUSE => {
+                self.read(|db| db.prunes(&study, id, position))
+            }
+            _ => Ok(false),
+        }
     }
 
     /// Returns the outcome as it was recorded, which for a trial depends on what it reported.

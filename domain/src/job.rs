@@ -2,12 +2,9 @@
 
 use std::collections::BTreeMap;
 
+pub use graven_values::CANDIDATE;
 use graven_values::Stored;
 use serde::{Deserialize, Serialize};
-
-/// The parameter that says which of a study's candidate models a trial tries. A candidate's own
-/// parameters are named `CANDIDATE.NAME`, and its command gets them as `NAME`.
-pub const CANDIDATE: &str = "candidate";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {

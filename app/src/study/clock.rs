@@ -9,19 +9,21 @@ const LONGEST_GAP_SECONDS: f64 = 2.0;
 #[derive(Default)]
 pub struct Clock {
     seconds: f64,
-    last: Timestamp,
+    /// None until the first trial starts.
+    last: Option<Timestamp>,
 }
 
 impl Clock {
     /// `running` says whether a trial ran from the last event up to `now`.
     pub fn read(&self, now: Timestamp, running: bool) -> f64 {
-        let since = now.duration_since(self.last).as_secs_f64().max(0.0);
+        let since = self.last.map_or(0.0, |last| now.duration_since(last).as_secs_f64().max(0.0));
         self.seconds + if running || since <= LONGEST_GAP_SECONDS { since } else { 0.0 }
     }
 
     /// A trial that turns out to be lost may have been dead all night.
     pub fn note(&mut self, time: Timestamp, event: &StudyEvent, running: bool) {
         let lost = matches!(event, StudyEvent::TrialInterrupted { .. });
-        *self = Self { seconds: self.read(time, running && !lost), last: time };
+        let started = self.last.is_some() || matches!(event, StudyEvent::TrialSampled { .. });
+        *self = Self { seconds: self.read(time, running && !lost), last: started.then_some(time) };
     }
 }

@@ -20,6 +20,7 @@ use graven_values::{Error, Name, PackId, Result, RunId};
 
 pub use self::edit::StudyEdit;
 pub(crate) use self::follower::Followers;
+pub(crate) use self::top::FUSE;
 pub use self::top::{Combination, Retraining};
 pub use self::trial::{Next, Offer, Trial, TrialRequest};
 use crate::{Session, WriteOptions, pack, run};

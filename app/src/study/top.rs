@@ -14,6 +14,8 @@ use super::open::Opening;
 use crate::session::answer;
 use crate::{Session, WriteOptions, Written};
 
+/// Stands where a sampler's name would, on a fused trial.
+pub(crate) const FUSE: &str = "fuse";
 const TRIALS_FOR_IMPORTANCE: usize = 2000;
 
 /// Values for a trial. Where a combination is named too, they replace its own.
@@ -94,7 +96,7 @@ impl Session {
         self.queue(
             name,
             fuse(&study.tuning.space.space, &self.scored_top(&study, n)?)?,
-            "fuse".to_owned(),
+            FUSE.to_owned(),
             options,
         )
     }

@@ -17,5 +17,5 @@ pub use id::{ExecutionId, LogId, PackId, RequestId, RunId, StoreId, WorkerId};
 pub use name::Name;
 pub use param::{Params, Value};
 pub use real::{Direction, Real};
-pub use space::{Parameter, Range, Space, SpaceFault};
+pub use space::{CANDIDATE, MAX_INT, Parameter, Range, Space, SpaceFault};
 pub use stored::{NewPack, Stored};

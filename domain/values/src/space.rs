@@ -10,7 +10,10 @@ use crate::{Error, Params, Result, Value};
 const MAX_PARAMETERS: usize = 1_000;
 const MAX_CHOICES: usize = 10_000;
 /// Samplers compute in floats, which hold integers exactly up to here.
-const MAX_INT: i64 = 1 << 53;
+pub const MAX_INT: i64 = 1 << 53;
+/// The parameter that says which of a study's candidate models a trial tries. A candidate's own
+/// parameters are named `CANDIDATE.NAME`, and its command gets them as `NAME`.
+pub const CANDIDATE: &str = "candidate";
 
 /// Always valid, and ordered so that a parameter follows those that its `when` names.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! Widens the bounds that the best trials crowd.
 
-use graven_values::{Parameter, Range, Result, Space, Value};
+use graven_values::{MAX_INT, Parameter, Range, Result, Space, Value};
 
 use super::edit::with_ranges;
 use super::{Scored, rounded, usable, values};
@@ -10,8 +10,6 @@ use crate::axis::{Axis, stepped, tidy};
 const NEAR: f64 = 0.1;
 /// A crowded bound moves out by this part of the range.
 const GROWTH: f64 = 0.5;
-/// The largest integer that a space allows.
-const MAX_INT: f64 = (1u64 << 53) as f64;
 
 /// Every trial that fitted still fits. If no bound is crowded, the space is the same.
 pub fn expand(space: &Space, top: &[Scored]) -> Result<Space> {
@@ -61,7 +59,7 @@ impl Bounds {
     /// One that stops short of 0 or 1 may be invalid there, so it goes only part of the way.
     fn limits(&self) -> (f64, f64) {
         let Self { min, max, whole, .. } = *self;
-        let most = if whole { MAX_INT } else { f64::MAX };
+        let most = if whole { MAX_INT as f64 } else { f64::MAX };
         let floor = match min {
             1.0.. if whole => 1.0,
             0.0.. if self.log => f64::MIN_POSITIVE,

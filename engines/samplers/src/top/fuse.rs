@@ -1,12 +1,10 @@
 //! The score-weighted average of the best trials.
 
-use graven_values::{Parameter, Params, Range, Result, Space, Value};
+use graven_values::{CANDIDATE, Parameter, Params, Range, Result, Space, Value};
 
 use super::{Scored, usable};
 use crate::axis::{Axis, tidy};
 
-/// The choice among candidate models, whose own parameters are named `CANDIDATE.NAME`.
-const CANDIDATE: &str = "candidate";
 /// The weight of the worst trial, where the best has 1.
 const LEAST_WEIGHT: f64 = 0.25;
 
