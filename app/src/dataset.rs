@@ -1,4 +1,4 @@
-//! Datasets: finding a version, committing to a branch, and merging or discarding one.
+//! Datasets: finding a version, committing to main, and how any branch is merged or discarded.
 
 use std::path::PathBuf;
 
@@ -6,24 +6,15 @@ use graven_blocks::{Reader, Tree, Writer};
 use graven_domain::dataset::{Dataset, DatasetCommand, DatasetEvent, MAIN, id_of};
 use graven_domain::pack::Owner;
 use graven_domain::reference::DataRef;
-use graven_domain::{Event, Position};
+
 use graven_projections::dataset::{BranchStatus, CommitView, DatasetView};
 use graven_projections::{Db, Fault, Page, Slice};
-use graven_store::Decision;
+use graven_store::{Appended, Decision};
 use graven_values::{Error, Hash, Name, NewPack, PackId, Result, Stored};
 
-use crate::session::answer;
-use crate::{Session, WriteOptions, Written, pack};
+use crate::{Committed, Session, WriteOptions, pack};
 
 const SHORTEST_PREFIX: usize = 4;
-
-pub struct TempCommit {
-    pub dataset: Name,
-    pub branch: Name,
-    pub tree: Stored,
-    pub evaluation: Option<Stored>,
-    pub message: String,
-}
 
 /// A branch made ready to merge: all that it needs has been copied into kept history.
 #[derive(Clone)]
@@ -79,14 +70,14 @@ impl Session {
         self.read(|db| Ok([db.packs_of(&repository(dataset))?, db.packs_of(&own)?].concat()))
     }
 
-    /// Makes no version if main has these files already. Returns whether it made one, and main afterwards.
+    /// Makes no version if main has these files already.
     pub fn commit_to_main(
         &self,
         dataset: Name,
         tree: Stored,
         message: String,
         options: WriteOptions,
-    ) -> Result<Written<(bool, CommitView)>> {
+    ) -> Result<Committed> {
         let packs = self.uploaded([&tree], &self.usable_packs(&dataset, &MAIN.parse()?)?)?;
         let (name, added) = (dataset.clone(), packs.clone());
         let appended = self.append(&options, move |tx| {
@@ -94,31 +85,32 @@ impl Session {
             let made = !tx.execute::<Dataset>(&name, commit)?.is_empty();
             if made { pack::add(tx, &repository(&name), &added) } else { pack::abandon(tx, &added) }
         });
-        let appended = self.abandon_if_failed(&packs, appended)?;
-        let made = answer(&appended, |event| match event {
-            Event::Dataset(_, DatasetEvent::DatasetCommitted { commit, .. }) => Some(commit.id.to_string()),
-            _ => None,
-        });
-        let made = made.ok().map(|made| made.value);
-        let commit = self.read(|db| resolve(db, &dataset, made.as_deref().unwrap_or(MAIN)))?;
-        Ok(Written { position: appended.position, value: (made.is_some(), commit) })
+        self.committed(&self.abandon_if_failed(&packs, appended)?, &dataset, MAIN)
     }
 
-    pub fn commit_to_branch(&self, commit: TempCommit, options: WriteOptions) -> Result<Position> {
-        let TempCommit { dataset, branch, tree, evaluation, message } = commit;
-        let packs =
-            self.uploaded([&tree].into_iter().chain(&evaluation), &self.usable_packs(&dataset, &branch)?)?;
-        let added = packs.clone();
-        let appended = self.append(&options, move |tx| {
-            pack::add(tx, &Owner::Branch { dataset: dataset.clone(), branch: branch.clone() }, &added)?;
-            let commit = DatasetCommand::TempCommit { branch, tree, evaluation, packs: added, message };
-            tx.execute::<Dataset>(&dataset, commit).map(drop)
-        });
-        Ok(self.abandon_if_failed(&packs, appended)?.position)
+    /// Prepares a merge and lets `decide` append it, again and again while main or the branch moves.
+    pub(crate) fn merge(
+        &self,
+        dataset: &Name,
+        branch: &Name,
+        options: &WriteOptions,
+        decide: impl Fn(&mut Decision, Merge) -> Result<()> + Copy + Send + 'static,
+    ) -> Result<Appended> {
+        loop {
+            let merge = self.prepare_merge(dataset, branch)?;
+            let packs = merge.packs.clone();
+            let appended = self
+                .append(options, move |tx| if merge.is_current(tx)? { decide(tx, merge) } else { Ok(()) });
+            let appended = self.abandon_if_failed(&packs, appended)?;
+            if !appended.records.is_empty() {
+                return Ok(appended);
+            }
+            self.abandon(&packs)?;
+        }
     }
 
     /// The slow half of a merge, done outside the log's lock.
-    pub(crate) fn prepare_merge(&self, dataset: &Name, branch: &Name) -> Result<Merge> {
+    fn prepare_merge(&self, dataset: &Name, branch: &Name) -> Result<Merge> {
         let (base, head, main, kept) = self.read(|db| {
             let open = db.branch(dataset, branch)?.filter(|found| found.status == BranchStatus::Open);
             let open =
@@ -161,7 +153,7 @@ impl Session {
 
 impl Merge {
     /// False if main or the branch moved since `prepare_merge`.
-    pub fn is_current(&self, tx: &mut Decision) -> Result<bool> {
+    fn is_current(&self, tx: &mut Decision) -> Result<bool> {
         let dataset = tx.state::<Dataset>(&self.dataset)?;
         Ok(id_of(&dataset.branch(&self.branch)?.head) == Some(self.head) && id_of(&dataset.main) == self.main)
     }
@@ -192,7 +184,7 @@ fn repository(dataset: &Name) -> Owner {
     Owner::Repository { dataset: dataset.clone() }
 }
 
-fn resolve(db: &Db, dataset: &Name, at: &str) -> Result<CommitView, Fault> {
+pub(crate) fn resolve(db: &Db, dataset: &Name, at: &str) -> Result<CommitView, Fault> {
     let missing = || {
         Error::not_found(format!("there is no dataset version {dataset}@{at}"))
             .hint(format!("`graven data log {dataset} --all` lists its commits"))
@@ -217,5 +209,5 @@ fn resolve(db: &Db, dataset: &Name, at: &str) -> Result<CommitView, Fault> {
 fn clash(dataset: &Name, branch: &Name, paths: &[PathBuf]) -> Error {
     let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
     Error::conflict(format!("{dataset}@{branch} and main have both changed {}", paths.join(", ")))
-        .hint("run it again, so that it starts from the new main")
+        .hint("make the change again on a new branch, which starts from the new main")
 }

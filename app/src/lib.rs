@@ -3,7 +3,10 @@
 
 mod access;
 mod audit;
+mod branch;
+mod collect;
 mod dataset;
+mod diff;
 mod lease;
 mod model;
 mod open;
@@ -16,7 +19,9 @@ mod space;
 mod study;
 
 pub use access::{Principal, Secret};
-pub use dataset::TempCommit;
+pub use branch::{Committed, TempCommit};
+pub use collect::Collected;
+pub use diff::Diff;
 pub use lease::LEASE;
 pub use open::{App, Storage};
 pub use run::RunEnd;

@@ -83,20 +83,14 @@ impl Session {
         if let Some(first) = self.repeated(&options)? {
             return Ok(first.position);
         }
-        let options = options.about(id);
-        loop {
-            let view = self.execution(id)?;
-            let progress = view.state.progress()?;
-            progress.result()?;
-            let merge = self.prepare_merge(&progress.plan.name, &branch_of(id))?;
-            let packs = merge.packs.clone();
-            let appended =
-                self.abandon_if_failed(&packs, self.append(&options, move |tx| keep(tx, id, merge)))?;
-            if !appended.records.is_empty() {
-                return Ok(appended.position);
-            }
-            self.abandon(&packs)?;
-        }
+        let view = self.execution(id)?;
+        let progress = view.state.progress()?;
+        progress.result()?;
+        Ok(self
+            .merge(&progress.plan.name, &branch_of(id), &options.about(id), move |tx, merge| {
+                keep(tx, id, merge)
+            })?
+            .position)
     }
 
     pub fn fail_execution(&self, id: ExecutionId, reason: String, options: WriteOptions) -> Result<Position> {
@@ -115,15 +109,12 @@ fn taken(name: &Name, what: &str) -> Error {
         .hint("give this one another with --name")
 }
 
-/// Writes nothing if main moved since the merge was prepared.
 fn keep(tx: &mut Decision, id: ExecutionId, merge: Merge) -> Result<()> {
     let progress = tx.state::<Execution>(&id)?.progress()?.clone();
     let (product, evaluation) = progress.result()?;
     let name = &progress.plan.name;
     check_model(tx, &progress.plan)?;
-    if !merge.is_current(tx)? {
-        return Ok(());
-    }
+
     tx.execute::<Execution>(&id, ExecutionCommand::Pass)?;
     let commit = merge.commit(tx)?;
     let tested = progress.tested.clone().filter(|tested| tested != product);

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::Client;
+use crate::client::Argument;
 use crate::wire::{self, FILES, PAGE_INFO};
 
 #[derive(Serialize, Deserialize)]
@@ -32,9 +33,31 @@ pub struct Dataset {
 
 #[derive(Deserialize)]
 pub struct Committed {
-    /// False if main had these files already.
+    /// False if the branch had these files already.
     pub changed: bool,
     pub commit: Commit,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Diff {
+    pub added: Vec<Change>,
+    pub removed: Vec<Change>,
+    pub modified: Vec<Change>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Change {
+    pub path: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Collected {
+    pub files: u64,
+    pub bytes: u64,
+}
+
+fn branch_of(dataset: &Name, branch: &Name) -> [Argument; 2] {
+    [("dataset", "String!", json!(dataset)), ("branch", "String!", json!(branch))]
 }
 
 fn fields() -> String {
@@ -53,12 +76,18 @@ impl Client {
     }
 
     /// `version` is REPO, REPO@branch, REPO@commit or model:MODEL.
+    /// Refused if its files went with their branch.
     pub fn commit(&self, version: &str) -> Result<Commit> {
-        self.ask(
-            &format!("query($version: String!) {{ commit(version: $version) {} }}", fields()),
-            json!({"version": version}),
-            "/commit",
-        )
+        let query = format!(
+            "query($version: String!) {{ commit(version: $version) {} still: commit(version: $version) {{ stored {{ root }} }} }}",
+            fields()
+        );
+        self.ask(&query, json!({"version": version}), "/commit")
+    }
+
+    pub fn diff(&self, from: &str, to: &str) -> Result<Diff> {
+        let query = "query($from: String!, $to: String!) { diff(from: $from, to: $to) { added { path } removed { path } modified { path } } }";
+        self.ask(query, json!({"from": from, "to": to}), "/diff")
     }
 
     /// Newest first. With no branch, those of them all.
@@ -84,7 +113,7 @@ impl Client {
             ("tree", "FilesInput!", json!(tree)),
             ("message", "String!", json!(message)),
         ];
-        self.write("commitToMain", arguments, &format!("{{ changed commit {} }}", fields()), "")
+        self.committing("commitToMain", arguments)
     }
 
     pub fn commit_to_branch(
@@ -94,8 +123,28 @@ impl Client {
         tree: &Stored,
         evaluation: Option<&Stored>,
         message: &str,
-    ) -> Result<()> {
+    ) -> Result<Committed> {
         let commit = json!({"dataset": dataset, "branch": branch, "tree": tree, "evaluation": evaluation, "message": message});
-        self.tell("commitToBranch", [("commit", "CommitInput!", commit)])
+        self.committing("commitToBranch", [("commit", "CommitInput!", commit)])
+    }
+
+    pub fn merge_branch(&self, dataset: &Name, branch: &Name) -> Result<Committed> {
+        self.committing("mergeBranch", branch_of(dataset, branch))
+    }
+
+    pub fn discard_branch(&self, dataset: &Name, branch: &Name) -> Result<()> {
+        self.tell("discardBranch", branch_of(dataset, branch))
+    }
+
+    pub fn collect(&self, min_age_seconds: f64) -> Result<Collected> {
+        self.ask(
+            "mutation($age: Float!) { collect(minAgeSeconds: $age) { files bytes } }",
+            json!({"age": min_age_seconds}),
+            "/collect",
+        )
+    }
+
+    fn committing(&self, mutation: &str, arguments: impl IntoIterator<Item = Argument>) -> Result<Committed> {
+        self.write(mutation, arguments, &format!("{{ changed commit {} }}", fields()), "")
     }
 }

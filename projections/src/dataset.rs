@@ -2,7 +2,7 @@
 
 use graven_domain::Record;
 use graven_domain::dataset::{Commit, DatasetEvent, MAIN};
-use graven_values::{Hash, Name, NewPack, Stored};
+use graven_values::{Error, Hash, Name, NewPack, Stored};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +54,20 @@ pub struct CommitView {
     pub bytes_added: u64,
     pub time: Timestamp,
     pub actor: String,
+}
+
+impl CommitView {
+    /// Its files, unless they went with its branch.
+    pub fn stored(&self) -> Result<&Stored, Error> {
+        match self.temporary {
+            None | Some(BranchStatus::Open) => Ok(&self.commit.tree),
+            Some(fate) => {
+                let (dataset, id) = (&self.dataset, self.commit.id.short());
+                Err(Error::not_found(format!("{dataset}@{id} was temporary, and its branch is {fate}"))
+                    .hint("use a commit of main"))
+            }
+        }
+    }
 }
 
 pub(crate) fn project(db: &Db, record: &Record, dataset: Name, event: DatasetEvent) -> Result<()> {

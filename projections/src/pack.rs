@@ -2,7 +2,7 @@
 
 use graven_domain::pack::{Owner, PackEvent};
 use graven_domain::{Position, Record};
-use graven_values::PackId;
+use graven_values::{NewPack, PackId};
 
 use crate::db::{Db, Result, doc_at, int, json, number_at};
 
@@ -27,6 +27,16 @@ pub(crate) fn project(db: &Db, record: &Record, id: PackId, event: PackEvent) ->
 impl Db {
     pub fn packs_of(&self, owner: &Owner) -> Result<Vec<PackId>> {
         self.docs("SELECT id FROM packs WHERE owner = ? ORDER BY id", [json(owner)?])
+    }
+
+    pub fn unowned(&self, packs: &[NewPack]) -> Result<Vec<NewPack>> {
+        let mut unowned = vec![];
+        for pack in packs {
+            if self.texts("SELECT owner FROM packs WHERE id = ?", [json(&pack.id)?])?.is_empty() {
+                unowned.push(*pack);
+            }
+        }
+        Ok(unowned)
     }
 
     pub fn retired_packs(&self, after: Position) -> Result<Vec<(Position, PackId)>> {

@@ -1,9 +1,11 @@
 //! `graven data`
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use graven_client::dataset::{Commit, Committed, Dataset};
+use graven_client::dataset::{Commit, Committed, Dataset, Diff};
 use graven_domain::dataset::MAIN;
+use graven_domain::reference::DataRef;
 use graven_values::{Error, Name, Result};
 use serde_json::json;
 
@@ -13,18 +15,39 @@ use crate::{input, text};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Make a folder's files, or one file, the dataset's main
+    /// Make a folder's files, or one file, the next version
     Commit {
         dataset: Name,
         dir: PathBuf,
+        /// A new branch starts from main
+        #[arg(long, short, default_value = MAIN)]
+        branch: Name,
         #[arg(short, long, default_value = "")]
         message: String,
     },
     /// Write a version's files into a new folder
     Checkout {
-        /// REPO, REPO@COMMIT or model:MODEL
+        /// REPO, REPO@BRANCH, REPO@COMMIT or model:MODEL
         version: String,
         dir: PathBuf,
+    },
+    /// The files that differ between two versions
+    Diff { from: String, to: String },
+    /// Bring a branch's changes into main, and close it
+    Merge {
+        #[arg(value_name = "REPO@BRANCH")]
+        branch: String,
+    },
+    /// Close a branch, and delete what only it has stored
+    Discard {
+        #[arg(value_name = "REPO@BRANCH")]
+        branch: String,
+    },
+    /// Free what interrupted uploads have left in the blob store
+    Gc {
+        /// Anything younger may belong to a commit in flight, and stays
+        #[arg(long, default_value = "1h", value_parser = input::duration, value_name = "DURATION")]
+        min_age: Duration,
     },
     /// Every dataset
     List,
@@ -40,16 +63,29 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &Context) -> Result<Answer> {
         match self {
-            Self::Commit { dataset, dir, message } => commit(context, &dataset, &dir, &message),
+            Self::Commit { dataset, dir, branch, message } => {
+                commit(context, &dataset, &branch, &dir, &message)
+            }
+            Self::Diff { from, to } => context.output.show(&context.client()?.diff(&from, &to)?, diff_text),
+            Self::Merge { branch } => {
+                let (dataset, branch) = split(&branch)?;
+                show(context, &context.client()?.merge_branch(&dataset, &branch)?)
+            }
+            Self::Discard { branch } => {
+                let (dataset, branch) = split(&branch)?;
+                context.client()?.discard_branch(&dataset, &branch)?;
+                context.output.show(&json!({"dataset": dataset, "discarded": branch}), |_| {
+                    format!("Discarded {dataset}@{branch}.")
+                })
+            }
+            Self::Gc { min_age } => {
+                context.output.show(&context.client()?.collect(min_age.as_secs_f64())?, |freed| {
+                    format!("Freed {} in {}.", text::bytes(freed.bytes), text::files(freed.files))
+                })
+            }
             Self::Checkout { version, dir } => {
                 let client = context.client()?;
                 let commit = client.commit(&version)?;
-                if let Some(fate) = commit.temporary.as_ref().filter(|fate| *fate != "open") {
-                    return Err(Error::not_found(format!(
-                        "{version} was temporary, and its branch is {fate}"
-                    ))
-                    .hint("check out a commit of main"));
-                }
                 client.restore(&commit.tree, &dir)?;
                 context.output.show(&commit, |commit| {
                     format!("Wrote {}@{} to {}.", commit.dataset, commit.commit.short(), dir.display())
@@ -77,21 +113,46 @@ impl Command {
     }
 }
 
-fn commit(context: &Context, dataset: &Name, dir: &Path, message: &str) -> Result<Answer> {
+fn split(text: &str) -> Result<(Name, Name)> {
+    match text.parse()? {
+        DataRef::Dataset { name, at: Some(branch) } => Ok((name, branch)),
+        _ => Err(Error::invalid(format!("{text:?} names no branch")).hint("write it as REPO@BRANCH")),
+    }
+}
+
+fn commit(context: &Context, dataset: &Name, branch: &Name, dir: &Path, message: &str) -> Result<Answer> {
     let client = context.client()?;
-    let tree = input::store(context, &client, dir, &client.usable_packs(dataset, MAIN)?)?;
-    let Committed { changed, commit } = client.commit_to_main(dataset, &tree, message)?;
-    let added = if changed { commit.bytes_added } else { 0 };
+    let tree = input::store(context, &client, dir, &client.usable_packs(dataset, branch)?)?;
+    let committed = match &**branch {
+        MAIN => client.commit_to_main(dataset, &tree, message)?,
+        _ => client.commit_to_branch(dataset, branch, &tree, None, message)?,
+    };
+    show(context, &committed)
+}
+
+fn show(context: &Context, Committed { changed, commit }: &Committed) -> Result<Answer> {
+    let (added, tree) = (if *changed { commit.bytes_added } else { 0 }, &commit.tree);
     let report = json!({"commit": commit.commit, "changed": changed, "files": tree.files, "bytes": tree.bytes, "bytes_added": added});
+    let version = format!("{}@{}", commit.dataset, commit.commit.short());
     context.output.show(&report, |_| match changed {
         true => format!(
-            "Committed {dataset}@{}: {}, {} stored.",
-            commit.commit.short(),
+            "Committed {version} on {}: {}, {} stored.",
+            commit.branch,
             text::files(tree.files),
             text::bytes(added)
         ),
-        false => format!("Nothing changed since {dataset}@{}.", commit.commit.short()),
+        false => format!("Nothing changed since {version}."),
     })
+}
+
+fn diff_text(diff: &Diff) -> String {
+    let kinds = [("added", &diff.added), ("removed", &diff.removed), ("modified", &diff.modified)];
+    let lines = text::facts(
+        kinds
+            .into_iter()
+            .flat_map(|(kind, changes)| changes.iter().map(move |change| (kind, change.path.clone()))),
+    );
+    if lines.is_empty() { "The versions have the same files.".to_owned() } else { lines }
 }
 
 fn row(commit: &Commit) -> [String; 7] {

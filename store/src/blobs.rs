@@ -6,12 +6,16 @@ use std::panic::resume_unwind;
 use std::path::Path;
 use std::sync::Arc;
 use std::thread;
+use std::time::SystemTime;
 
+use futures::TryStreamExt;
 use graven_blocks::{Bytes, Packs};
-use graven_values::{Code, Error, OrFail, PackId, Result};
+use graven_values::{Code, Error, NewPack, OrFail, PackId, Result};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path as Key;
 use object_store::{ObjectStore, ObjectStoreExt, PutMode};
+
+const PACKS: &str = "packs";
 
 /// Every call blocks. It owns no thread or runtime, so it can be used and dropped anywhere.
 #[derive(Clone, Debug)]
@@ -19,6 +23,7 @@ pub struct Blobs {
     store: Arc<dyn ObjectStore>,
     /// Where it is, for messages.
     place: Arc<str>,
+    folder: Arc<Path>,
 }
 
 impl Blobs {
@@ -28,13 +33,44 @@ impl Blobs {
         let doing = format!("cannot open the blob store at {}", path.display());
         create_durably(path).or_fail(Code::Unavailable, &doing)?;
         let store = LocalFileSystem::new_with_prefix(path).or_fail(Code::Unavailable, &doing)?;
-        Ok(Self { store: Arc::new(store.with_fsync(true)), place: path.display().to_string().into() })
+        Ok(Self {
+            store: Arc::new(store.with_fsync(true)),
+            place: path.display().to_string().into(),
+            folder: path.into(),
+        })
     }
 
     /// A pack that is already gone is no error, so a deletion can be resumed.
     pub fn delete(&self, id: PackId) -> Result<()> {
         let key = pack_key(id);
         unless_missing(self.wait("delete", &key, self.store.delete(&key))).map(drop)
+    }
+
+    pub fn packs_from_before(&self, time: SystemTime) -> Result<Vec<NewPack>> {
+        let prefix = Key::from(PACKS);
+        let all: Vec<_> =
+            self.wait("list", &prefix, async { self.store.list(Some(&prefix)).try_collect().await })?;
+        let old = all.iter().filter(|object| SystemTime::from(object.last_modified) < time);
+        Ok(old
+            .filter_map(|object| {
+                Some(NewPack { id: object.location.filename()?.parse().ok()?, bytes: object.size })
+            })
+            .collect())
+    }
+
+    /// A pack is written as `ID#N` and then renamed, and `object_store` lists no such file. Returns
+    /// the sizes of those that were deleted.
+    pub fn delete_unfinished(&self, before: SystemTime) -> Result<Vec<u64>> {
+        let entries = fs::read_dir(self.folder.join(PACKS)).into_iter().flatten().flatten();
+        let unfinished = entries.filter(|entry| entry.file_name().to_string_lossy().contains('#'));
+        let sized = unfinished.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?)));
+        let old = sized.filter(|(_, about)| about.modified().is_ok_and(|time| time < before));
+        old.map(|(path, about)| {
+            fs::remove_file(&path)
+                .map(|()| about.len())
+                .or_fail(Code::Unavailable, format!("cannot delete {}", path.display()))
+        })
+        .collect()
     }
 
     pub fn marker(&self, name: &str) -> Result<Option<String>> {
@@ -124,7 +160,7 @@ impl Packs for Blobs {
 }
 
 fn pack_key(id: PackId) -> Key {
-    Key::from_iter(["packs", &id.to_string()])
+    Key::from_iter([PACKS, &id.to_string()])
 }
 
 /// The name is escaped, so it stays one part of the key.

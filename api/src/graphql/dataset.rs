@@ -1,14 +1,16 @@
 //! Datasets, their branches and their commits.
 
-use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
-use graven_app::TempCommit;
+use std::path::PathBuf;
+
+use async_graphql::{Context, Enum, ID, Object, SimpleObject};
+
 use graven_projections::dataset::{BranchView, CommitView, DatasetView};
 use graven_values::Result;
 
 use super::files::Files;
 use super::list::{List, cost, list};
 use super::scalar::{Long, Time};
-use super::write::{self, WriteOptions, Written};
+
 use super::{parse_some, session};
 
 #[derive(Clone, Copy, PartialEq, Eq, Enum)]
@@ -127,6 +129,11 @@ impl Commit {
         (&self.0.commit.tree).into()
     }
 
+    /// As `tree`, but refused if the files went with their branch.
+    async fn stored(&self) -> Result<Files> {
+        self.0.stored().map(Files::from)
+    }
+
     /// What became of a temporary commit's branch: its bytes are stored only while that is open.
     /// Null for a commit that is kept.
     async fn temporary(&self) -> Option<BranchStatus> {
@@ -147,11 +154,37 @@ impl Commit {
     }
 }
 
+#[derive(SimpleObject)]
+struct Diff {
+    added: Vec<Change>,
+    removed: Vec<Change>,
+    modified: Vec<Change>,
+}
+
+#[derive(SimpleObject)]
+struct Change {
+    path: String,
+}
+
 #[derive(Default)]
 pub struct DatasetQuery;
 
 #[Object]
 impl DatasetQuery {
+    /// The files that differ between two versions.
+    #[graphql(complexity = 50_000)]
+    async fn diff(&self, ctx: &Context<'_>, from: String, to: String) -> Result<Diff> {
+        let diff = session(ctx).diff(&from.parse()?, &to.parse()?)?;
+        let changes = |paths: &[PathBuf]| {
+            paths.iter().map(|path| Change { path: path.to_string_lossy().into_owned() }).collect()
+        };
+        Ok(Diff {
+            added: changes(&diff.added),
+            removed: changes(&diff.removed),
+            modified: changes(&diff.modified),
+        })
+    }
+
     /// The packs whose blocks a commit to this branch need not store again. The dataset may be new.
     async fn usable_packs(&self, ctx: &Context<'_>, dataset: String, branch: String) -> Result<Vec<String>> {
         Ok(session(ctx)
@@ -179,69 +212,5 @@ impl DatasetQuery {
         #[graphql(default)] reverse: bool,
     ) -> Result<List<Dataset>> {
         list(ctx, (first, after, reverse), Dataset, |slice| session(ctx).datasets(slice))
-    }
-}
-
-#[derive(InputObject)]
-struct CommitInput {
-    dataset: String,
-    branch: String,
-    tree: Files,
-    /// Data to evaluate with. It is kept with a model that passes, and never merged.
-    evaluation: Option<Files>,
-    #[graphql(default)]
-    message: String,
-}
-
-#[derive(SimpleObject)]
-struct Committed {
-    position: Long,
-    /// False if main had these files already.
-    changed: bool,
-    commit: Commit,
-}
-
-#[derive(Default)]
-pub struct DatasetMutation;
-
-#[Object]
-impl DatasetMutation {
-    /// Commits files whose packs have been uploaded to main, unless nothing changed.
-    async fn commit_to_main(
-        &self,
-        ctx: &Context<'_>,
-        dataset: String,
-        tree: Files,
-        #[graphql(default)] message: String,
-        options: Option<WriteOptions>,
-    ) -> Result<Committed> {
-        let written = session(ctx).commit_to_main(
-            dataset.parse()?,
-            tree.try_into()?,
-            message,
-            write::options(options)?,
-        )?;
-        Ok(Committed {
-            position: written.position.into(),
-            changed: written.value.0,
-            commit: Commit(written.value.1),
-        })
-    }
-
-    /// Makes a temporary commit of files whose packs have been uploaded, unless nothing changed.
-    async fn commit_to_branch(
-        &self,
-        ctx: &Context<'_>,
-        commit: CommitInput,
-        options: Option<WriteOptions>,
-    ) -> Result<Written> {
-        let commit = TempCommit {
-            dataset: commit.dataset.parse()?,
-            branch: commit.branch.parse()?,
-            tree: commit.tree.try_into()?,
-            evaluation: commit.evaluation.map(TryInto::try_into).transpose()?,
-            message: commit.message,
-        };
-        Ok(session(ctx).commit_to_branch(commit, write::options(options)?)?.into())
     }
 }

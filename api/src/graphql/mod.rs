@@ -3,6 +3,7 @@
 
 mod access;
 mod audit;
+mod branch;
 mod dataset;
 mod files;
 mod lease;
@@ -47,7 +48,7 @@ struct Mutation(
     study::StudyMutation,
     study::TrialMutation,
     run::RunMutation,
-    dataset::DatasetMutation,
+    branch::BranchMutation,
     model::ModelMutation,
     pipeline::PipelineMutation,
     audit::AuditMutation,

@@ -1,0 +1,89 @@
+//! Users' own branches of a dataset: committing to one, and merging or discarding it.
+
+use graven_domain::dataset::{Dataset, DatasetCommand, DatasetEvent, MAIN};
+use graven_domain::pack::Owner;
+use graven_domain::{Event, Position};
+use graven_projections::dataset::CommitView;
+use graven_store::Appended;
+use graven_values::{Error, Name, Result, Stored};
+
+use crate::session::answer;
+use crate::{Session, WriteOptions, Written, dataset, pack};
+
+pub struct TempCommit {
+    pub dataset: Name,
+    pub branch: Name,
+    pub tree: Stored,
+    pub evaluation: Option<Stored>,
+    pub message: String,
+}
+
+/// Whether a commit was made, and where the branch stands afterwards.
+pub type Committed = Written<(bool, CommitView)>;
+
+impl Session {
+    /// Opens the branch from main if it is not open. An execution's branch is opened by that alone,
+    /// so that a late commit cannot bring back one that was discarded.
+    pub fn commit_to_branch(&self, commit: TempCommit, options: WriteOptions) -> Result<Committed> {
+        let TempCommit { dataset, branch, tree, evaluation, message } = commit;
+        let may_open = !self.is_executions(&branch)?;
+        let packs =
+            self.uploaded([&tree].into_iter().chain(&evaluation), &self.usable_packs(&dataset, &branch)?)?;
+        let (name, own, added) = (dataset.clone(), branch.clone(), packs.clone());
+        let appended = self.append(&options, move |tx| {
+            if may_open && tx.state::<Dataset>(&name)?.branch(&own).is_err() {
+                tx.execute::<Dataset>(&name, DatasetCommand::OpenBranch { branch: own.clone() })?;
+            }
+            pack::add(tx, &Owner::Branch { dataset: name.clone(), branch: own.clone() }, &added)?;
+            let commit = DatasetCommand::TempCommit { branch: own, tree, evaluation, packs: added, message };
+            tx.execute::<Dataset>(&name, commit).map(drop)
+        });
+        self.committed(&self.abandon_if_failed(&packs, appended)?, &dataset, &branch)
+    }
+
+    pub(crate) fn committed(&self, appended: &Appended, dataset: &Name, branch: &str) -> Result<Committed> {
+        let made = answer(appended, |event| match event {
+            Event::Dataset(
+                _,
+                DatasetEvent::DatasetCommitted { commit, .. }
+                | DatasetEvent::DatasetTempCommitted { commit, .. },
+            ) => Some(commit),
+            Event::Dataset(_, DatasetEvent::DatasetMerged { commit, .. }) => commit,
+            _ => None,
+        });
+        let made = made.ok().map(|made| made.value.id.to_string());
+        let commit = self.read(|db| dataset::resolve(db, dataset, made.as_deref().unwrap_or(branch)))?;
+        Ok(Written { position: appended.position, value: (made.is_some(), commit) })
+    }
+
+    /// Changes that main has had meanwhile are kept. If they clash with the branch's, so is the branch.
+    pub fn merge_branch(&self, name: Name, branch: Name, options: WriteOptions) -> Result<Committed> {
+        self.check_users_own(&name, &branch)?;
+        let appended = match self.repeated(&options)? {
+            Some(first) => first,
+            None => self.merge(&name, &branch, &options, |tx, merge| merge.commit(tx).map(drop))?,
+        };
+        self.committed(&appended, &name, MAIN)
+    }
+
+    /// Deletes all that only this branch has stored.
+    pub fn discard_branch(&self, name: Name, branch: Name, options: WriteOptions) -> Result<Position> {
+        self.check_users_own(&name, &branch)?;
+        Ok(self
+            .append(&options, move |tx| dataset::discard(tx, &name, branch, "a user discarded it"))?
+            .position)
+    }
+
+    fn is_executions(&self, branch: &Name) -> Result<bool> {
+        branch.parse().map_or(Ok(false), |id| Ok(self.read(|db| db.execution(id))?.is_some()))
+    }
+
+    fn check_users_own(&self, name: &Name, branch: &Name) -> Result<()> {
+        self.dataset(name)?;
+        if self.is_executions(branch)? {
+            return Err(Error::conflict(format!("{name}@{branch} is an execution's branch"))
+                .hint("its gate merges or discards it"));
+        }
+        Ok(())
+    }
+}
