@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs every linter, type checker and test, after installing what they need.
-# Needs Rust, a C compiler, Python 3.11 or later, and npm. Tools go into target/tools.
+# Needs Rust, a C compiler, git, Python 3.11 or later, and npm. Tools go into target/tools.
 set -euo pipefail
 cd "$(dirname "$0")"
 tools="${CARGO_TARGET_DIR:-$PWD/target}/tools"
