@@ -7,7 +7,7 @@ use graven_projections::dataset::CommitView;
 use graven_store::Appended;
 use graven_values::{Error, Name, Result, Stored};
 
-use crate::session::answer;
+use crate::session::find;
 use crate::{Session, WriteOptions, Written, dataset, pack};
 
 pub struct TempCommit {
@@ -42,7 +42,7 @@ impl Session {
     }
 
     pub(crate) fn committed(&self, appended: &Appended, dataset: &Name, branch: &str) -> Result<Committed> {
-        let made = answer(appended, |event| match event {
+        let made = find(appended, |event| match event {
             Event::Dataset(
                 _,
                 DatasetEvent::DatasetCommitted { commit, .. }
@@ -50,8 +50,8 @@ impl Session {
             ) => Some(commit),
             Event::Dataset(_, DatasetEvent::DatasetMerged { commit, .. }) => commit,
             _ => None,
-        });
-        let made = made.ok().map(|made| made.value.id.to_string());
+        })?;
+        let made = made.map(|commit| commit.id.to_string());
         let commit = self.read(|db| dataset::resolve(db, dataset, made.as_deref().unwrap_or(branch)))?;
         Ok(Written { position: appended.position, value: (made.is_some(), commit) })
     }

@@ -6,7 +6,6 @@ use graven_blocks::{Reader, Tree, Writer};
 use graven_domain::dataset::{Dataset, DatasetCommand, DatasetEvent, MAIN, id_of};
 use graven_domain::pack::Owner;
 use graven_domain::reference::DataRef;
-
 use graven_projections::dataset::{BranchStatus, CommitView, DatasetView};
 use graven_projections::{Db, Fault, Page, Slice};
 use graven_store::{Appended, Decision};

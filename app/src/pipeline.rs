@@ -54,7 +54,7 @@ impl Session {
     /// the model of this name was fitted on.
     fn check_dataset(&self, plan: &PipelinePlan) -> Result<()> {
         let (name, Some(table)) = (&plan.name, &plan.table) else { return Ok(()) };
-        let (model, main) = self.read(|db| Ok((db.newest_model(name)?, db.main(name)?)))?;
+        let (model, main) = self.read(|db| Ok((db.model_state(name)?, db.main(name)?)))?;
         let Some(main) = main.map(|view| view.commit) else { return Ok(()) };
         let tree = Reader::open(self, &main.tree.packs)?.tree(main.tree.root)?;
         let is_ours = model.is_some() || tree.files().any(|(_, file)| file.hash == table.hash);

@@ -103,13 +103,16 @@ impl Session {
     }
 }
 
+/// What `pick` takes from the first event that it wants.
+pub(crate) fn find<T>(appended: &Appended, pick: impl Fn(Event) -> Option<T>) -> Result<Option<T>> {
+    appended.records.iter().find_map(|record| Event::decode(record).map(&pick).transpose()).transpose()
+}
+
 /// Takes a use case's answer from its events, so that a repeated key gets the first answer.
 pub(crate) fn answer<T>(appended: &Appended, pick: impl Fn(Event) -> Option<T>) -> Result<Written<T>> {
-    for record in &appended.records {
-        if let Some(value) = pick(Event::decode(record)?) {
-            return Ok(Written { position: appended.position, value });
-        }
-    }
-    Err(Error::conflict("the idempotency key was used for another kind of write")
-        .hint("use a new key for each write"))
+    let value = find(appended, pick)?.ok_or_else(|| {
+        Error::conflict("the idempotency key was used for another kind of write")
+            .hint("use a new key for each write")
+    })?;
+    Ok(Written { position: appended.position, value })
 }

@@ -99,10 +99,6 @@ impl Db {
         self.doc("SELECT doc FROM models WHERE name = ? AND version = ?", (&**name, version))
     }
 
-    pub fn newest_model(&self, name: &Name) -> Result<Option<ModelView>> {
-        self.doc("SELECT doc FROM models WHERE name = ? ORDER BY version DESC", [&**name])
-    }
-
     pub fn model_of(&self, run: RunId) -> Result<Option<ModelView>> {
         self.doc("SELECT doc FROM models WHERE run = ?", [run.to_string()])
     }

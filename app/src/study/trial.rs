@@ -3,7 +3,6 @@
 use graven_domain::Event;
 use graven_domain::access::Role;
 use graven_domain::job::{CANDIDATE, WarmStart};
-
 use graven_domain::run::{Run, RunCommand, RunEvent, Setup, Subject};
 use graven_domain::study::{Due, OpenTrial, Progress, Queued, Study, StudyCommand, StudyEvent};
 use graven_samplers::Suggestion;
