@@ -38,24 +38,6 @@ pub struct Committed {
     pub commit: Commit,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Diff {
-    pub added: Vec<Change>,
-    pub removed: Vec<Change>,
-    pub modified: Vec<Change>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Change {
-    pub path: String,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Collected {
-    pub files: u64,
-    pub bytes: u64,
-}
-
 fn branch_of(dataset: &Name, branch: &Name) -> [Argument; 2] {
     [("dataset", "String!", json!(dataset)), ("branch", "String!", json!(branch))]
 }
@@ -83,11 +65,6 @@ impl Client {
             fields()
         );
         self.ask(&query, json!({"version": version}), "/commit")
-    }
-
-    pub fn diff(&self, from: &str, to: &str) -> Result<Diff> {
-        let query = "query($from: String!, $to: String!) { diff(from: $from, to: $to) { added { path } removed { path } modified { path } } }";
-        self.ask(query, json!({"from": from, "to": to}), "/diff")
     }
 
     /// Newest first. With no branch, those of them all.
@@ -134,14 +111,6 @@ impl Client {
 
     pub fn discard_branch(&self, dataset: &Name, branch: &Name) -> Result<()> {
         self.tell("discardBranch", branch_of(dataset, branch))
-    }
-
-    pub fn collect(&self, min_age_seconds: f64) -> Result<Collected> {
-        self.ask(
-            "mutation($age: Float!) { collect(minAgeSeconds: $age) { files bytes } }",
-            json!({"age": min_age_seconds}),
-            "/collect",
-        )
     }
 
     fn committing(&self, mutation: &str, arguments: impl IntoIterator<Item = Argument>) -> Result<Committed> {

@@ -3,7 +3,9 @@
 
 pub mod access;
 pub mod audit;
+pub mod collect;
 pub mod dataset;
+pub mod diff;
 pub mod model;
 pub mod pipeline;
 pub mod run;

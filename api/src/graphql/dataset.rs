@@ -1,8 +1,6 @@
 //! Datasets, their branches and their commits.
 
-use std::path::PathBuf;
-
-use async_graphql::{Context, Enum, ID, Object, SimpleObject};
+use async_graphql::{Context, Enum, ID, Object};
 
 use graven_projections::dataset::{BranchView, CommitView, DatasetView};
 use graven_values::Result;
@@ -154,37 +152,11 @@ impl Commit {
     }
 }
 
-#[derive(SimpleObject)]
-struct Diff {
-    added: Vec<Change>,
-    removed: Vec<Change>,
-    modified: Vec<Change>,
-}
-
-#[derive(SimpleObject)]
-struct Change {
-    path: String,
-}
-
 #[derive(Default)]
 pub struct DatasetQuery;
 
 #[Object]
 impl DatasetQuery {
-    /// The files that differ between two versions.
-    #[graphql(complexity = 50_000)]
-    async fn diff(&self, ctx: &Context<'_>, from: String, to: String) -> Result<Diff> {
-        let diff = session(ctx).diff(&from.parse()?, &to.parse()?)?;
-        let changes = |paths: &[PathBuf]| {
-            paths.iter().map(|path| Change { path: path.to_string_lossy().into_owned() }).collect()
-        };
-        Ok(Diff {
-            added: changes(&diff.added),
-            removed: changes(&diff.removed),
-            modified: changes(&diff.modified),
-        })
-    }
-
     /// The packs whose blocks a commit to this branch need not store again. The dataset may be new.
     async fn usable_packs(&self, ctx: &Context<'_>, dataset: String, branch: String) -> Result<Vec<String>> {
         Ok(session(ctx)

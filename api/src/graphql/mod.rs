@@ -5,6 +5,7 @@ mod access;
 mod audit;
 mod branch;
 mod dataset;
+mod diff;
 mod files;
 mod lease;
 mod list;
@@ -35,6 +36,7 @@ struct Query(
     study::StudyQuery,
     run::RunQuery,
     dataset::DatasetQuery,
+    diff::DiffQuery,
     model::ModelQuery,
     pipeline::PipelineQuery,
     audit::AuditQuery,

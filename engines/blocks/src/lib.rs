@@ -7,6 +7,7 @@
 mod block;
 mod catalog;
 mod chunk;
+mod folder;
 mod listing;
 mod merge;
 mod pack;

@@ -12,7 +12,7 @@ use crate::chunk::FILE_BLOCKS;
 use crate::listing::{Listing, MAX_LISTING_BYTES, root_block};
 use crate::packer::Packer;
 use crate::packs::in_pack;
-use crate::scan::{Scan, Skip, unreadable};
+use crate::scan::unreadable;
 use crate::{Entry, File, Packs, Reader, Tree, parallel};
 
 /// A file up to this size is one thread's job, in memory. A larger one is streamed through all threads.
@@ -27,31 +27,23 @@ impl<'a> Writer<'a> {
         Packer::new(packs, known).map(Self)
     }
 
+    /// The version that the new trees succeed, in the known packs. A file may then be stored as its
+    /// difference from that version's.
+    pub fn follow(&mut self, _parent: &Tree) {}
+
+    /// Stores the regular files at these paths under `dir`. They have the same paths in their tree.
+    pub(crate) fn add_files(&mut self, dir: &Path, files: &[PathBuf]) -> Result<Vec<Entry>> {
+        let small = parallel::map(files.iter(), |path| self.add_if_small(&dir.join(path)))?;
+        files
+            .iter()
+            .zip(small)
+            .map(|(path, entry)| entry.map_or_else(|| self.add_large(&dir.join(path)), Ok))
+            .collect()
+    }
+
     pub fn add_bytes(&mut self, bytes: &[u8]) -> Result<File> {
         let blocks = parallel::map(FILE_BLOCKS.cut(bytes), |block| self.0.add(block))?;
         Ok(file_of(bytes, blocks))
-    }
-
-    pub fn add_folder(&mut self, dir: &Path) -> Result<Tree> {
-        self.add_folder_except(dir, &|_| false)
-    }
-
-    pub fn add_folder_except(&mut self, dir: &Path, skip: Skip) -> Result<Tree> {
-        self.add_scan(dir, Scan::of(dir, &[PathBuf::new()], skip)?)
-    }
-
-    /// Stores only the named paths under `dir`. A folder among them brings all that is in it.
-    pub fn add_paths(&mut self, dir: &Path, relative: &[PathBuf]) -> Result<Tree> {
-        self.add_scan(dir, Scan::of(dir, relative, &|_| false)?)
-    }
-
-    fn add_scan(&mut self, dir: &Path, Scan { files, others: mut entries }: Scan) -> Result<Tree> {
-        let small = parallel::map(files.iter(), |path| self.add_if_small(&dir.join(path)))?;
-        for (path, entry) in files.into_iter().zip(small) {
-            let entry = entry.map_or_else(|| self.add_large(&dir.join(&path)), Ok)?;
-            entries.insert(path, entry);
-        }
-        Tree::from_valid_paths(entries).map_err(|_| changed(dir))
     }
 
     /// Brings in the blocks of `tree` that are lacking, verified but not compressed again.
@@ -159,7 +151,7 @@ impl<'a> Source<'a> {
     }
 }
 
-fn changed(path: &Path) -> Error {
+pub(crate) fn changed(path: &Path) -> Error {
     Error::conflict(format!("{path:?} changed while it was being stored"))
         .hint("try again when nothing is writing to it")
 }

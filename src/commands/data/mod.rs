@@ -1,9 +1,11 @@
 //! `graven data`
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+mod diff;
+mod gc;
 
-use graven_client::dataset::{Commit, Committed, Dataset, Diff};
+use std::path::{Path, PathBuf};
+
+use graven_client::dataset::{Commit, Committed, Dataset};
 use graven_domain::dataset::MAIN;
 use graven_domain::reference::DataRef;
 use graven_values::{Error, Name, Result};
@@ -32,7 +34,7 @@ pub enum Command {
         dir: PathBuf,
     },
     /// The files that differ between two versions
-    Diff { from: String, to: String },
+    Diff(diff::Command),
     /// Bring a branch's changes into main, and close it
     Merge {
         #[arg(value_name = "REPO@BRANCH")]
@@ -44,11 +46,8 @@ pub enum Command {
         branch: String,
     },
     /// Free what interrupted uploads have left in the blob store
-    Gc {
-        /// Anything younger may belong to a commit in flight, and stays
-        #[arg(long, default_value = "1h", value_parser = input::duration, value_name = "DURATION")]
-        min_age: Duration,
-    },
+    Gc(gc::Command),
+
     /// Every dataset
     List,
     /// A dataset's commits on main, newest first
@@ -66,7 +65,7 @@ impl Command {
             Self::Commit { dataset, dir, branch, message } => {
                 commit(context, &dataset, &branch, &dir, &message)
             }
-            Self::Diff { from, to } => context.output.show(&context.client()?.diff(&from, &to)?, diff_text),
+            Self::Diff(command) => command.run(context),
             Self::Merge { branch } => {
                 let (dataset, branch) = split(&branch)?;
                 show(context, &context.client()?.merge_branch(&dataset, &branch)?)
@@ -78,11 +77,7 @@ impl Command {
                     format!("Discarded {dataset}@{branch}.")
                 })
             }
-            Self::Gc { min_age } => {
-                context.output.show(&context.client()?.collect(min_age.as_secs_f64())?, |freed| {
-                    format!("Freed {} in {}.", text::bytes(freed.bytes), text::files(freed.files))
-                })
-            }
+            Self::Gc(command) => command.run(context),
             Self::Checkout { version, dir } => {
                 let client = context.client()?;
                 let commit = client.commit(&version)?;
@@ -143,16 +138,6 @@ fn show(context: &Context, Committed { changed, commit }: &Committed) -> Result<
         ),
         false => format!("Nothing changed since {version}."),
     })
-}
-
-fn diff_text(diff: &Diff) -> String {
-    let kinds = [("added", &diff.added), ("removed", &diff.removed), ("modified", &diff.modified)];
-    let lines = text::facts(
-        kinds
-            .into_iter()
-            .flat_map(|(kind, changes)| changes.iter().map(move |change| (kind, change.path.clone()))),
-    );
-    if lines.is_empty() { "The versions have the same files.".to_owned() } else { lines }
 }
 
 fn row(commit: &Commit) -> [String; 7] {
