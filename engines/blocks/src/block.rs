@@ -27,6 +27,15 @@ pub(crate) struct Header {
     pub encoding: Encoding,
 }
 
+impl Header {
+    /// The blocks that must be decoded before this one can be.
+    pub fn bases(&self) -> &[Hash] {
+        match self.encoding {
+            Encoding::Raw | Encoding::Zstd => &[],
+        }
+    }
+}
+
 /// A hash as 32 bytes, where `Hash` itself would be written as hex.
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Hash")]

@@ -39,6 +39,10 @@ impl<'a> Packer<'a> {
         })
     }
 
+    pub fn knows(&self, hash: &Hash) -> bool {
+        self.known.has(hash)
+    }
+
     /// True just once for a block that is lacking. The caller must then `push` it.
     pub fn claim(&self, hash: Hash) -> bool {
         !self.known.has(&hash) && self.claimed.lock().insert(hash)

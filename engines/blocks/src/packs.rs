@@ -14,6 +14,12 @@ pub trait Packs: Send + Sync {
     fn read(&self, id: PackId, range: Range<u64>) -> Result<Bytes>;
 
     fn size(&self, id: PackId) -> Result<u64>;
+
+    /// The packs that took over the kept blocks of one that collection has rewritten. Events go on
+    /// naming the old pack, so a reader asks this when it finds one gone.
+    fn moved(&self, _id: PackId) -> Result<Vec<PackId>> {
+        Ok(Vec::new())
+    }
 }
 
 /// Reads a range that the caller may then slice, whatever the store answers.

@@ -31,6 +31,11 @@ impl<'a> Writer<'a> {
     /// difference from that version's.
     pub fn follow(&mut self, _parent: &Tree) {}
 
+    /// Whether the known packs hold all that reading `file` needs.
+    pub(crate) fn has(&self, file: &File) -> bool {
+        file.blocks.iter().all(|hash| self.0.knows(hash))
+    }
+
     /// Stores the regular files at these paths under `dir`. They have the same paths in their tree.
     pub(crate) fn add_files(&mut self, dir: &Path, files: &[PathBuf]) -> Result<Vec<Entry>> {
         let small = parallel::map(files.iter(), |path| self.add_if_small(&dir.join(path)))?;
