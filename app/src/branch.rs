@@ -1,6 +1,6 @@
 //! Users' own branches of a dataset: committing to one, and merging or discarding it.
 
-use graven_domain::dataset::{Dataset, DatasetCommand, DatasetEvent, MAIN};
+use graven_domain::dataset::{Beside, Dataset, DatasetCommand, DatasetEvent, MAIN};
 use graven_domain::pack::Owner;
 use graven_domain::{Event, Position};
 use graven_projections::dataset::CommitView;
@@ -14,7 +14,7 @@ pub struct TempCommit {
     pub dataset: Name,
     pub branch: Name,
     pub tree: Stored,
-    pub evaluation: Option<Stored>,
+    pub beside: Beside,
     pub message: String,
 }
 
@@ -25,17 +25,17 @@ impl Session {
     /// Opens the branch from main if it is not open. An execution's branch is opened by that alone,
     /// so that a late commit cannot bring back one that was discarded.
     pub fn commit_to_branch(&self, commit: TempCommit, options: WriteOptions) -> Result<Committed> {
-        let TempCommit { dataset, branch, tree, evaluation, message } = commit;
+        let TempCommit { dataset, branch, tree, beside, message } = commit;
         let may_open = !self.is_executions(&branch)?;
         let packs =
-            self.uploaded([&tree].into_iter().chain(&evaluation), &self.usable_packs(&dataset, &branch)?)?;
+            self.uploaded([&tree].into_iter().chain(beside.trees()), &self.usable_packs(&dataset, &branch)?)?;
         let (name, own, added) = (dataset.clone(), branch.clone(), packs.clone());
         let appended = self.append(&options, move |tx| {
             if may_open && tx.state::<Dataset>(&name)?.branch(&own).is_err() {
                 tx.execute::<Dataset>(&name, DatasetCommand::OpenBranch { branch: own.clone() })?;
             }
             pack::add(tx, &Owner::Branch { dataset: name.clone(), branch: own.clone() }, &added)?;
-            let commit = DatasetCommand::TempCommit { branch: own, tree, evaluation, packs: added, message };
+            let commit = DatasetCommand::TempCommit { branch: own, tree, beside, packs: added, message };
             tx.execute::<Dataset>(&name, commit).map(drop)
         });
         self.committed(&self.abandon_if_failed(&packs, appended)?, &dataset, &branch)
@@ -61,7 +61,9 @@ impl Session {
         self.check_users_own(&name, &branch)?;
         let appended = match self.repeated(&options)? {
             Some(first) => first,
-            None => self.merge(&name, &branch, &options, |tx, merge| merge.commit(tx).map(drop))?,
+            None => self.merge(std::slice::from_ref(&name), &branch, &options, |tx, merges| {
+                merges.iter().try_for_each(|merge| merge.commit(tx).map(drop))
+            })?,
         };
         self.committed(&appended, &name, MAIN)
     }

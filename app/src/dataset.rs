@@ -14,13 +14,16 @@ use graven_values::{Error, Hash, Name, NewPack, PackId, Result, Stored};
 use crate::{Committed, Session, WriteOptions, pack};
 
 const SHORTEST_PREFIX: usize = 4;
+const CLASHES_NAMED: usize = 20;
 
 /// A branch made ready to merge: all that it needs has been copied into kept history.
 #[derive(Clone)]
 pub(crate) struct Merge {
-    dataset: Name,
+    pub dataset: Name,
     branch: Name,
-    main: Option<Hash>,
+    /// Where main and the branch stood when it was prepared.
+    seen: [Option<Hash>; 2],
+    /// The branch's last commit, or main's if the branch has none.
     pub head: Hash,
     merged: Stored,
     /// The branch's own files, which differ from the merged ones if main moved.
@@ -87,19 +90,30 @@ impl Session {
         self.committed(&self.abandon_if_failed(&packs, appended)?, &dataset, MAIN)
     }
 
-    /// Prepares a merge and lets `decide` append it, again and again while main or the branch moves.
+    /// Prepares the merge of each dataset's branch of this name, and lets `decide` append them all at
+    /// once: again and again while a main or a branch moves. The merges are in the datasets' order.
     pub(crate) fn merge(
         &self,
-        dataset: &Name,
+        datasets: &[Name],
         branch: &Name,
         options: &WriteOptions,
-        decide: impl Fn(&mut Decision, Merge) -> Result<()> + Copy + Send + 'static,
+        decide: impl Fn(&mut Decision, Vec<Merge>) -> Result<()> + Clone + Send + 'static,
     ) -> Result<Appended> {
         loop {
-            let merge = self.prepare_merge(dataset, branch)?;
-            let packs = merge.packs.clone();
-            let appended = self
-                .append(options, move |tx| if merge.is_current(tx)? { decide(tx, merge) } else { Ok(()) });
+            let (mut merges, mut packs, decide) = (vec![], vec![], decide.clone());
+            for dataset in datasets {
+                let merge = self.abandon_if_failed(&packs, self.prepare_merge(dataset, branch))?;
+                packs.extend(&merge.packs);
+                merges.push(merge);
+            }
+            let appended = self.append(options, move |tx| {
+                for merge in &merges {
+                    if !merge.is_current(tx)? {
+                        return Ok(());
+                    }
+                }
+                decide(tx, merges)
+            });
             let appended = self.abandon_if_failed(&packs, appended)?;
             if !appended.records.is_empty() {
                 return Ok(appended);
@@ -122,25 +136,29 @@ impl Session {
                 db.packs_of(&repository(dataset))?,
             ))
         })?;
-        let head =
-            head.ok_or_else(|| Error::conflict(format!("{dataset}@{branch} has no commit to merge")))?;
+        let seen = [&main, &head].map(|view| view.as_ref().map(|view| view.commit.id));
+        let head = head
+            .or_else(|| main.clone())
+            .ok_or_else(|| Error::conflict(format!("{dataset}@{branch} has no commit to merge")))?;
         let source = Reader::open(self, &self.usable_packs(dataset, branch)?)?;
         let load = |stored: Option<&Stored>| {
             stored.map_or_else(|| Ok(Tree::default()), |stored| source.tree(stored.root))
         };
         let tree_of = |commit: &Option<CommitView>| load(commit.as_ref().map(|view| &view.commit.tree));
-        let (ours, evaluation) = (load(Some(&head.commit.tree))?, load(head.evaluation.as_ref())?);
-        let merged = Tree::merge(&tree_of(&base)?, &ours, &tree_of(&main)?)
-            .map_err(|paths| clash(dataset, branch, &paths))?;
+        let (ours, evaluation) = (load(Some(&head.commit.tree))?, load(head.beside.evaluation.as_ref())?);
+        let theirs = tree_of(&main)?;
+        let merged =
+            Tree::merge(&tree_of(&base)?, &ours, &theirs).map_err(|paths| clash(dataset, branch, &paths))?;
         let mut trees = vec![&merged, &ours];
-        trees.extend(head.evaluation.is_some().then_some(&evaluation));
+        trees.extend(head.beside.evaluation.is_some().then_some(&evaluation));
         let mut writer = Writer::new(self, &kept)?;
+        writer.follow(&theirs);
         trees.iter().try_for_each(|tree| writer.copy(tree, &source))?;
         let (stored, packs) = writer.finish_all(&trees)?;
         Ok(Merge {
             dataset: dataset.clone(),
             branch: branch.clone(),
-            main: main.map(|view| view.commit.id),
+            seen,
             head: head.commit.id,
             merged: stored[0].clone(),
             head_tree: stored[1].clone(),
@@ -154,7 +172,7 @@ impl Merge {
     /// False if main or the branch moved since `prepare_merge`.
     fn is_current(&self, tx: &mut Decision) -> Result<bool> {
         let dataset = tx.state::<Dataset>(&self.dataset)?;
-        Ok(id_of(&dataset.branch(&self.branch)?.head) == Some(self.head) && id_of(&dataset.main) == self.main)
+        Ok([&dataset.main, &dataset.branch(&self.branch)?.head].map(id_of) == self.seen)
     }
 
     /// Returns main's commit afterwards.
@@ -206,7 +224,8 @@ pub(crate) fn resolve(db: &Db, dataset: &Name, at: &str) -> Result<CommitView, F
 }
 
 fn clash(dataset: &Name, branch: &Name, paths: &[PathBuf]) -> Error {
-    let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
-    Error::conflict(format!("{dataset}@{branch} and main have both changed {}", paths.join(", ")))
+    let mut named: Vec<_> = paths.iter().take(CLASHES_NAMED).map(|path| path.display().to_string()).collect();
+    named.extend((paths.len() > CLASHES_NAMED).then(|| format!("and {} more", paths.len() - CLASHES_NAMED)));
+    Error::conflict(format!("{dataset}@{branch} and main have both changed {}", named.join(", ")))
         .hint("make the change again on a new branch, which starts from the new main")
 }

@@ -87,9 +87,12 @@ impl Session {
         let progress = view.state.progress()?;
         progress.result()?;
         Ok(self
-            .merge(&progress.plan.name, &branch_of(id), &options.about(id), move |tx, merge| {
-                keep(tx, id, merge)
-            })?
+            .merge(
+                std::slice::from_ref(&progress.plan.name),
+                &branch_of(id),
+                &options.about(id),
+                move |tx, mut merges| keep(tx, id, merges.remove(0)),
+            )?
             .position)
     }
 

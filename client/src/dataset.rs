@@ -1,5 +1,6 @@
 //! Datasets.
 
+use graven_domain::dataset::Beside;
 use graven_values::{Hash, Name, PackId, Result, Stored};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,7 @@ pub struct Commit {
     pub branch: Name,
     pub message: String,
     pub tree: Stored,
+    pub beside: Beside,
     /// What became of a temporary commit's branch.
     #[serde(deserialize_with = "wire::lower_some")]
     pub temporary: Option<String>,
@@ -44,7 +46,8 @@ fn branch_of(dataset: &Name, branch: &Name) -> [Argument; 2] {
 
 fn fields() -> String {
     format!(
-        "{{ dataset commit: hash parent branch message tree {FILES} temporary bytes_added: bytesAdded time actor }}"
+        "{{ dataset commit: hash parent branch message tree {FILES} beside {{ evaluation {FILES} incoming {FILES} }}
+        temporary bytes_added: bytesAdded time actor }}"
     )
 }
 
@@ -98,10 +101,11 @@ impl Client {
         dataset: &Name,
         branch: &Name,
         tree: &Stored,
-        evaluation: Option<&Stored>,
+        beside: &Beside,
         message: &str,
     ) -> Result<Committed> {
-        let commit = json!({"dataset": dataset, "branch": branch, "tree": tree, "evaluation": evaluation, "message": message});
+        let commit = json!({"dataset": dataset, "branch": branch, "tree": tree,
+            "evaluation": beside.evaluation, "incoming": beside.incoming, "message": message});
         self.committing("commitToBranch", [("commit", "CommitInput!", commit)])
     }
 

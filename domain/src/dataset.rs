@@ -15,12 +15,30 @@ pub struct Commit {
     pub message: String,
 }
 
+/// What a temporary commit holds besides its files. None of it is ever merged.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Beside {
+    /// Data to evaluate a model with. It is kept with a model that passes.
+    pub evaluation: Option<Stored>,
+    /// A pipeline's new raw files, as its steps have left them. They go with the branch.
+    pub incoming: Option<Stored>,
+}
+
+impl Beside {
+    pub fn trees(&self) -> impl Iterator<Item = &Stored> {
+        self.evaluation.iter().chain(&self.incoming)
+    }
+
+    fn roots(&self) -> [Option<Hash>; 2] {
+        [&self.evaluation, &self.incoming].map(|tree| tree.as_ref().map(|tree| tree.root))
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Branch {
     /// Its last commit, which is where main stood until it has one.
     pub head: Option<Commit>,
-    /// Data that travels with the branch to evaluate a model, and is never merged.
-    pub evaluation: Option<Stored>,
+    pub beside: Beside,
     pub packs: Vec<PackId>,
 }
 
@@ -47,7 +65,7 @@ pub enum DatasetCommand {
     TempCommit {
         branch: Name,
         tree: Stored,
-        evaluation: Option<Stored>,
+        beside: Beside,
         packs: Vec<NewPack>,
         message: String,
     },
@@ -76,7 +94,7 @@ pub enum DatasetEvent {
     DatasetTempCommitted {
         branch: Name,
         commit: Commit,
-        evaluation: Option<Stored>,
+        beside: Beside,
         added: Vec<NewPack>,
     },
     /// `commit` is absent if the branch left main as it was.
@@ -121,17 +139,16 @@ impl Dataset {
                 }
                 DatasetEvent::DatasetBranched { branch, base: id_of(&self.main) }
             }
-            DatasetCommand::TempCommit { branch, tree, evaluation, packs, message } => {
+            DatasetCommand::TempCommit { branch, tree, beside, packs, message } => {
                 let open = self.branch(&branch)?;
-                self.check_packs([&tree].into_iter().chain(&evaluation), &open.packs, &packs)?;
-                let root = |stored: Option<&Stored>| stored.map(|stored| stored.root);
-                let unchanged = root(open.head.as_ref().map(|head| &head.tree)) == Some(tree.root)
-                    && root(open.evaluation.as_ref()) == root(evaluation.as_ref());
+                self.check_packs([&tree].into_iter().chain(beside.trees()), &open.packs, &packs)?;
+                let unchanged = open.head.as_ref().is_some_and(|head| head.tree.root == tree.root)
+                    && open.beside.roots() == beside.roots();
                 if unchanged && packs.is_empty() {
                     return Ok(vec![]);
                 }
                 let commit = self.commit(&branch, id_of(&open.head), tree, message);
-                DatasetEvent::DatasetTempCommitted { branch, commit, evaluation, added: packs }
+                DatasetEvent::DatasetTempCommitted { branch, commit, beside, added: packs }
             }
             DatasetCommand::Merge { branch, tree, packs } => {
                 let open = self.branch(&branch)?;
@@ -187,10 +204,10 @@ impl Dataset {
             DatasetEvent::DatasetBranched { branch, .. } => {
                 self.branches.insert(branch, Branch { head: self.main.clone(), ..Branch::default() });
             }
-            DatasetEvent::DatasetTempCommitted { branch, commit, evaluation, added } => {
+            DatasetEvent::DatasetTempCommitted { branch, commit, beside, added } => {
                 self.commits += 1;
                 let open = self.branches.entry(branch).or_default();
-                (open.head, open.evaluation) = (Some(commit), evaluation);
+                (open.head, open.beside) = (Some(commit), beside);
                 open.packs.extend(added.iter().map(|pack| pack.id));
             }
             DatasetEvent::DatasetMerged { branch, commit, added, .. } => {

@@ -1,7 +1,7 @@
 //! Datasets, with their branches and commits.
 
 use graven_domain::Record;
-use graven_domain::dataset::{Commit, DatasetEvent, MAIN};
+use graven_domain::dataset::{Beside, Commit, DatasetEvent, MAIN};
 use graven_values::{Error, Hash, Name, NewPack, Stored};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -47,7 +47,7 @@ pub struct CommitView {
     pub dataset: Name,
     pub branch: Name,
     pub commit: Commit,
-    pub evaluation: Option<Stored>,
+    pub beside: Beside,
     /// What became of a temporary commit's branch. Its bytes are stored only while that is open.
     pub temporary: Option<BranchStatus>,
     /// What the blob store grew by.
@@ -76,7 +76,7 @@ pub(crate) fn project(db: &Db, record: &Record, dataset: Name, event: DatasetEve
         dataset: dataset.clone(),
         branch,
         commit,
-        evaluation: None,
+        beside: Beside::default(),
         temporary: None,
         bytes_added: added.iter().map(|pack| pack.bytes).sum(),
         time: record.time,
@@ -101,13 +101,9 @@ pub(crate) fn project(db: &Db, record: &Record, dataset: Name, event: DatasetEve
                 (position, &*dataset, &*branch.name, json(&branch)?),
             )
         }
-        DatasetEvent::DatasetTempCommitted { branch, commit, evaluation, added } => {
+        DatasetEvent::DatasetTempCommitted { branch, commit, beside, added } => {
             update(db, &BranchView { head: Some(commit.id), ..made(db.branch(&dataset, &branch)?)? })?;
-            insert(CommitView {
-                evaluation,
-                temporary: Some(BranchStatus::Open),
-                ..view(branch, commit, &added)
-            })
+            insert(CommitView { beside, temporary: Some(BranchStatus::Open), ..view(branch, commit, &added) })
         }
         DatasetEvent::DatasetMerged { branch, commit, added, .. } => {
             close(db, &dataset, &branch, BranchStatus::Merged, None)?;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use async_graphql::{Context, InputObject, Object, SimpleObject};
 use graven_app::TempCommit;
+use graven_domain::dataset::Beside;
 use graven_values::{Code, OrFail, Result};
 
 use super::dataset::Commit;
@@ -19,6 +20,8 @@ struct CommitInput {
     tree: Files,
     /// Data to evaluate with. It is kept with a model that passes, and never merged.
     evaluation: Option<Files>,
+    /// A pipeline's new raw files. They are never merged or kept.
+    incoming: Option<Files>,
     #[graphql(default)]
     message: String,
 }
@@ -75,7 +78,10 @@ impl BranchMutation {
             dataset: commit.dataset.parse()?,
             branch: commit.branch.parse()?,
             tree: commit.tree.try_into()?,
-            evaluation: commit.evaluation.map(TryInto::try_into).transpose()?,
+            beside: Beside {
+                evaluation: commit.evaluation.map(TryInto::try_into).transpose()?,
+                incoming: commit.incoming.map(TryInto::try_into).transpose()?,
+            },
             message: commit.message,
         };
         Ok(session(ctx).commit_to_branch(commit, write::options(options)?)?.into())

@@ -1,6 +1,6 @@
 //! Datasets, their branches and their commits.
 
-use async_graphql::{Context, Enum, ID, Object};
+use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 
 use graven_projections::dataset::{BranchView, CommitView, DatasetView};
 use graven_values::Result;
@@ -95,6 +95,15 @@ impl Branch {
     }
 }
 
+/// What a temporary commit holds besides its files. None of it is ever merged.
+#[derive(SimpleObject)]
+struct Beside {
+    /// Data to evaluate a model with.
+    evaluation: Option<Files>,
+    /// A pipeline's new raw files, as its steps have left them.
+    incoming: Option<Files>,
+}
+
 pub struct Commit(pub CommitView);
 
 #[Object]
@@ -125,6 +134,14 @@ impl Commit {
 
     async fn tree(&self) -> Files {
         (&self.0.commit.tree).into()
+    }
+
+    async fn beside(&self) -> Beside {
+        let beside = &self.0.beside;
+        Beside {
+            evaluation: beside.evaluation.as_ref().map(Files::from),
+            incoming: beside.incoming.as_ref().map(Files::from),
+        }
     }
 
     /// As `tree`, but refused if the files went with their branch.

@@ -1,5 +1,5 @@
 use cqrs_es::test::TestFramework;
-use graven_domain::dataset::{Dataset, DatasetCommand, DatasetEvent};
+use graven_domain::dataset::{Beside, Dataset, DatasetCommand, DatasetEvent};
 use graven_values::{Code, NewPack, PackId, Result};
 
 use crate::{name, stored};
@@ -24,7 +24,13 @@ fn open(branch: &str) -> DatasetCommand {
 
 fn commit(branch: &str, rests_on: &[u8], adds: &[u8]) -> DatasetCommand {
     let (branch, tree) = (name(branch), stored("rows", rests_on));
-    DatasetCommand::TempCommit { branch, tree, evaluation: None, packs: new(adds), message: String::new() }
+    DatasetCommand::TempCommit {
+        branch,
+        tree,
+        beside: Beside::default(),
+        packs: new(adds),
+        message: String::new(),
+    }
 }
 
 fn merge(branch: &str, rests_on: &[u8], adds: &[u8]) -> DatasetCommand {

@@ -120,7 +120,7 @@ fn commit(context: &Context, dataset: &Name, branch: &Name, dir: &Path, message:
     let tree = input::store(context, &client, dir, &client.usable_packs(dataset, branch)?)?;
     let committed = match &**branch {
         MAIN => client.commit_to_main(dataset, &tree, message)?,
-        _ => client.commit_to_branch(dataset, branch, &tree, None, message)?,
+        _ => client.commit_to_branch(dataset, branch, &tree, &Default::default(), message)?,
     };
     show(context, &committed)
 }

@@ -86,7 +86,8 @@ impl Fit {
             .map(|file| Tree::single(&file.name, writer.add_bytes(&file.bytes)?))
             .collect::<Result<_>>()?;
         let (stored, _) = writer.finish_all(&trees.iter().collect::<Vec<_>>())?;
-        client.commit_to_branch(name, &branch, &stored[0], stored.get(1), &format!("fit {}", table.name))?;
+        let beside = graven_domain::dataset::Beside { evaluation: stored.get(1).cloned(), incoming: None };
+        client.commit_to_branch(name, &branch, &stored[0], &beside, &format!("fit {}", table.name))?;
         Ok(Outcome::Completed.into())
     }
 
