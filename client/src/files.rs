@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use graven_app::Session;
-use graven_blocks::{Bytes, Packs, Reader, Skip, Tree, Writer};
+use graven_blocks::{Bytes, Packs, Reader, Skip, Tree, Working, Writer};
 use graven_values::{PackId, Result, Stored};
 
 use crate::Client;
@@ -30,8 +30,36 @@ impl Client {
     pub fn store_input(&self, path: &Path, skip: Skip, known: &[PackId]) -> Result<Stored> {
         match (path.is_dir(), path.parent(), path.file_name()) {
             (false, Some(folder), Some(name)) => self.store_paths(folder, &[name.into()], known),
-            _ => self.store(known, |writer| writer.add_folder_except(path, skip)),
+            _ => self.store(known, |writer| writer.add_working(&mut Working::new(path), skip)),
         }
+    }
+
+    /// Stores what a working folder holds, as the successor of `parent`, which lies in the `known` packs.
+    pub fn store_working(
+        &self,
+        working: &mut Working,
+        skip: Skip,
+        known: &[PackId],
+        parent: Option<&Stored>,
+    ) -> Result<Stored> {
+        self.store(known, |writer| {
+            if let Some(parent) = parent {
+                writer.follow(&self.tree(parent)?);
+            }
+            writer.add_working(working, skip)
+        })
+    }
+
+    pub fn tree(&self, stored: &Stored) -> Result<Tree> {
+        Reader::open(self, &stored.packs)?.tree(stored.root)
+    }
+
+    /// Makes a folder of graven's own hold just these files, whatever it held, and returns their tree.
+    pub fn checkout(&self, stored: &Stored, working: &mut Working) -> Result<Tree> {
+        let reader = Reader::open(self, &stored.packs)?;
+        let tree = reader.tree(stored.root)?;
+        reader.checkout(&tree, working, &|_| false, |_| Ok(()))?;
+        Ok(tree)
     }
 
     fn store(&self, known: &[PackId], add: impl FnOnce(&mut Writer) -> Result<Tree>) -> Result<Stored> {

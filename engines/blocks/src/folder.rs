@@ -6,23 +6,23 @@ use graven_values::Result;
 
 use crate::scan::{Scan, Skip};
 use crate::writer::changed;
-use crate::{Tree, Writer};
+use crate::{Tree, Working, Writer};
 
 impl Writer<'_> {
     pub fn add_folder(&mut self, dir: &Path) -> Result<Tree> {
-        self.add_folder_except(dir, &|_| false)
+        self.add_paths(dir, &[PathBuf::new()])
     }
 
-    pub fn add_folder_except(&mut self, dir: &Path, skip: Skip) -> Result<Tree> {
-        self.add_scan(dir, Scan::of(dir, &[PathBuf::new()], skip)?)
+    /// Reads only the files that the cache cannot vouch for, or whose blocks this writer lacks.
+    pub fn add_working(&mut self, working: &mut Working, skip: Skip) -> Result<Tree> {
+        let look = working.look(skip, |file| self.has(file))?;
+        let read = self.add_files(working.path(), &look.unknown)?;
+        working.learn(look, read)
     }
 
     /// Stores only the named paths under `dir`. A folder among them brings all that is in it.
     pub fn add_paths(&mut self, dir: &Path, relative: &[PathBuf]) -> Result<Tree> {
-        self.add_scan(dir, Scan::of(dir, relative, &|_| false)?)
-    }
-
-    fn add_scan(&mut self, dir: &Path, Scan { files, others: mut entries }: Scan) -> Result<Tree> {
+        let Scan { files, others: mut entries, .. } = Scan::of(dir, relative, &|_| false)?;
         let added = self.add_files(dir, &files)?;
         entries.extend(files.into_iter().zip(added));
         Tree::from_valid_paths(entries).map_err(|_| changed(dir))

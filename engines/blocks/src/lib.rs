@@ -6,6 +6,8 @@
 
 mod block;
 mod catalog;
+mod changes;
+mod checkout;
 mod chunk;
 mod folder;
 mod listing;
@@ -17,13 +19,17 @@ mod parallel;
 mod reader;
 mod restore;
 mod scan;
+mod stamp;
 mod tree;
+mod working;
 mod writer;
 
 pub use bytes::Bytes;
+pub use changes::Changes;
 pub use pack::{MAX_PACK_BYTES, check_pack};
 pub use packs::Packs;
 pub use reader::Reader;
 pub use scan::Skip;
 pub use tree::{Entry, File, Tree};
+pub use working::Working;
 pub use writer::Writer;

@@ -68,6 +68,7 @@ impl From<Kind<'_>> for Entry {
 }
 
 /// A tree's rows, end to end.
+#[derive(Default)]
 pub(crate) struct Listing(pub Vec<u8>);
 
 impl Listing {

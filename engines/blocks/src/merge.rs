@@ -1,6 +1,6 @@
 //! Three-way merge of trees, by path.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::{Entry, Tree};
@@ -10,7 +10,7 @@ impl Tree {
     /// differently, and those that one made a file or link while the other put something under them.
     pub fn merge(base: &Self, ours: &Self, theirs: &Self) -> Result<Self, Vec<PathBuf>> {
         let paths: BTreeSet<_> = ours.entries().chain(theirs.entries()).map(|(path, _)| path).collect();
-        let (mut merged, mut clashes) = (BTreeMap::new(), BTreeSet::new());
+        let (mut merged, mut clashes) = (Vec::new(), BTreeSet::new());
         for path in paths {
             let (was, our, their) = (base.get(path), ours.get(path), theirs.get(path));
             let entry = if our == their || their == was {

@@ -99,6 +99,6 @@ fn take_back(tree: &Tree, dir: &Path) {
     }
 }
 
-fn unwritable(path: &Path) -> impl Fn(io::Error) -> Error {
+pub(crate) fn unwritable(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| Error::unavailable(format!("cannot write {path:?}: {cause}"))
 }

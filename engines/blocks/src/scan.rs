@@ -1,25 +1,27 @@
 //! Finds what is in a user's folder, without reading a file or following a link.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::fs::{self, FileType};
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
 use graven_values::{Code, Error, Result};
-use walkdir::WalkDir;
 
-use crate::Entry;
-use crate::tree::check_path;
+use crate::checkout::STAGE;
+use crate::tree::{check_path, order};
+use crate::{Entry, parallel};
 
 /// Says of a path, which begins with the top folder's, whether to leave it out with all that is in it.
-pub type Skip<'a> = &'a dyn Fn(&Path) -> bool;
+pub type Skip<'a> = &'a (dyn Fn(&Path) -> bool + Sync);
 
 /// What was found, by path from the top folder.
 #[derive(Default)]
 pub(crate) struct Scan {
+    /// Sorted, so that blocks lie in a pack in the order in which they are read back.
     pub files: Vec<PathBuf>,
     /// Links, and every folder as if it were empty.
-    pub others: BTreeMap<PathBuf, Entry>,
+    pub others: Vec<(PathBuf, Entry)>,
+    pub skipped: Vec<PathBuf>,
 }
 
 impl Scan {
@@ -34,10 +36,10 @@ impl Scan {
             .collect();
         named.sort();
         named.dedup_by(|path, above| path.starts_with(above) && check_path(path).is_ok());
-        let (mut scan, mut real_folders) = (Self::default(), HashSet::new());
+        let (mut scan, mut real_folders, mut folders) = (Self::default(), HashSet::new(), Vec::new());
         for path in &named {
             if path.as_os_str().is_empty() {
-                scan.walk(top, path, skip)?;
+                folders.push(path.clone());
                 continue;
             }
             check_path(path)?;
@@ -50,28 +52,27 @@ impl Scan {
             let kind = kind_of(&top.join(path))?;
             scan.note(top, path.clone(), kind)?;
             if kind.is_dir() {
-                scan.walk(top, path, skip)?;
+                folders.push(path.clone());
             }
         }
+        scan.walk(top, folders, skip)?;
+        scan.files.sort_unstable_by(|a, b| order(a, b));
         Ok(scan)
     }
 
-    fn walk(&mut self, top: &Path, folder: &Path, skip: Skip) -> Result<()> {
-        let start = top.join(folder);
-        // Sorted, so that blocks lie in a pack in the order in which they are read back.
-        for found in WalkDir::new(&start)
-            .min_depth(1)
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(|found| !skip(found.path()))
-        {
-            let found = found.map_err(|cause| {
-                let path = cause.path().unwrap_or(&start).to_owned();
-                unreadable(&path)(cause.into_io_error().unwrap_or_else(|| ErrorKind::Other.into()))
-            })?;
-            let path = folder.join(found.path().strip_prefix(&start).expect("a walk stays under its start"));
-            check_path(&path)?;
-            self.note(top, path, found.file_type())?;
+    /// Lists a whole level of folders at a time, on all cores.
+    fn walk(&mut self, top: &Path, mut folders: Vec<PathBuf>, skip: Skip) -> Result<()> {
+        while !folders.is_empty() {
+            let level = parallel::map(folders.iter(), |folder| list(top, folder, skip))?;
+            folders.clear();
+            for (path, kind) in level.into_iter().flatten() {
+                let Some(kind) = kind else {
+                    self.skipped.push(path);
+                    continue;
+                };
+                folders.extend(kind.is_dir().then(|| path.clone()));
+                self.note(top, path, kind)?;
+            }
         }
         Ok(())
     }
@@ -80,17 +81,34 @@ impl Scan {
         if kind.is_file() {
             self.files.push(path);
         } else if kind.is_dir() {
-            self.others.insert(path, Entry::EmptyFolder);
+            self.others.push((path, Entry::EmptyFolder));
         } else if kind.is_symlink() {
             let link = top.join(&path);
             let target = fs::read_link(&link).map_err(unreadable(&link))?.into_os_string();
-            self.others.insert(path, Entry::Link { target });
+            self.others.push((path, Entry::Link { target }));
         } else {
             return Err(Error::invalid(format!("{:?} is a socket, pipe or device", top.join(path)))
                 .hint("only files, folders and symbolic links can be stored: move it away"));
         }
         Ok(())
     }
+}
+
+/// What is in a folder, with no kind for what is skipped.
+fn list(top: &Path, folder: &Path, skip: Skip) -> Result<Vec<(PathBuf, Option<FileType>)>> {
+    let (start, mut listed) = (top.join(folder), Vec::new());
+    for found in fs::read_dir(&start).map_err(unreadable(&start))? {
+        let found = found.map_err(unreadable(&start))?;
+        let (name, whole) = (found.file_name(), found.path());
+        let path = folder.join(&name);
+        if name == STAGE || skip(&whole) {
+            listed.push((path, None));
+            continue;
+        }
+        check_path(&path)?;
+        listed.push((path, Some(found.file_type().map_err(unreadable(&whole))?)));
+    }
+    Ok(listed)
 }
 
 fn kind_of(path: &Path) -> Result<FileType> {

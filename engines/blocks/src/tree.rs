@@ -1,6 +1,6 @@
 //! A tree: files, links and empty folders by path.
 
-use std::collections::BTreeMap;
+use std::cmp::Ordering;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -71,9 +71,26 @@ impl Tree {
         self.0.is_empty()
     }
 
+    /// The entries that `keep` accepts. A folder that loses all its entries goes with them.
+    pub fn only(&self, keep: impl Fn(&Path, &Entry) -> bool) -> Self {
+        Self(self.0.iter().filter(|(path, entry)| keep(path, entry)).cloned().collect())
+    }
+
+    /// Both trees' entries. `top` wins at a path that both have, and where a file meets a folder.
+    pub fn overlaid(&self, top: &Self) -> Self {
+        let covered = |path: &Path| {
+            top.get(path).is_some()
+                || top.has_folder(path)
+                || path.ancestors().any(|above| top.get(above).is_some_and(|it| *it != Entry::EmptyFolder))
+        };
+        let mut entries = self.only(|path, _| !covered(path)).0;
+        entries.extend_from_slice(&top.0);
+        Self::from_valid_paths(entries).expect("whatever could clash is covered")
+    }
+
     /// Whether `path` is a folder, empty or not.
-    pub(crate) fn has_folder(&self, path: &Path) -> bool {
-        let first = self.0.get(self.0.partition_point(|(other, _)| other.as_path() < path));
+    pub fn has_folder(&self, path: &Path) -> bool {
+        let first = self.0.get(self.0.partition_point(|(other, _)| order(other, path).is_lt()));
         first.is_some_and(|(other, entry)| {
             other.starts_with(path) && (other != path || *entry == Entry::EmptyFolder)
         })
@@ -90,7 +107,9 @@ impl Tree {
         if matches!(&entry, Entry::Link { target } if !is_path(target.as_bytes())) {
             return Err(Error::invalid(format!("the link {path:?} has no valid target")));
         }
-        if let Some((last, _)) = self.0.last().filter(|(last, _)| *last >= path || path.starts_with(last)) {
+        if let Some((last, _)) =
+            self.0.last().filter(|(last, _)| order(last, &path).is_ge() || is_under(&path, last))
+        {
             return Err(Error::invalid(format!("{path:?} cannot follow {last:?}")));
         }
         self.0.push((path, entry));
@@ -99,10 +118,11 @@ impl Tree {
 
     /// Drops the entries of folders that are not empty. `Err` has the paths that would be both a
     /// folder and something else.
-    pub(crate) fn from_valid_paths(entries: BTreeMap<PathBuf, Entry>) -> Result<Self, Vec<PathBuf>> {
+    pub(crate) fn from_valid_paths(mut entries: Vec<(PathBuf, Entry)>) -> Result<Self, Vec<PathBuf>> {
+        entries.sort_by(|(a, _), (b, _)| order(a, b));
         let (mut kept, mut clashes) = (Vec::<(PathBuf, Entry)>::with_capacity(entries.len()), Vec::new());
         for (path, entry) in entries {
-            match kept.pop_if(|(above, _)| path.starts_with(above)) {
+            match kept.pop_if(|(above, _)| is_under(&path, above)) {
                 None | Some((_, Entry::EmptyFolder)) => {}
                 Some((above, _)) => clashes.push(above),
             }
@@ -110,6 +130,21 @@ impl Tree {
         }
         if clashes.is_empty() { Ok(Self(kept)) } else { Err(clashes) }
     }
+}
+
+/// `Path`'s own order, for valid paths, without the cost of parsing them.
+pub(crate) fn order(a: &Path, b: &Path) -> Ordering {
+    let (a, b) = (a.as_os_str().as_bytes(), b.as_os_str().as_bytes());
+    let rank = |byte: u8| if byte == b'/' { 0 } else { byte };
+    match a.iter().zip(b).find(|(a, b)| a != b) {
+        Some((a, b)) => rank(*a).cmp(&rank(*b)),
+        None => a.len().cmp(&b.len()),
+    }
+}
+
+fn is_under(path: &Path, above: &Path) -> bool {
+    let rest = path.as_os_str().as_bytes().strip_prefix(above.as_os_str().as_bytes());
+    rest.is_some_and(|rest| rest.starts_with(b"/"))
 }
 
 fn is_path(bytes: &[u8]) -> bool {

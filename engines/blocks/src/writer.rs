@@ -126,7 +126,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-fn file_of(bytes: &[u8], blocks: Vec<Hash>) -> File {
+pub(crate) fn file_of(bytes: &[u8], blocks: Vec<Hash>) -> File {
     let hash = if let [only] = blocks[..] { only } else { Hash::of(bytes) };
     File { hash, size: bytes.len() as u64, blocks }
 }
