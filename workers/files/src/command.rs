@@ -62,6 +62,12 @@ pub(crate) fn all_placeholders(space: &Space) -> Fillings<'_> {
     space.parameters().iter().map(|parameter| (split(&parameter.name, &candidates).1, None)).collect()
 }
 
+/// Of what a pipeline gives a study's commands, that which no parameter of the space hides.
+pub(crate) fn unhidden<'a>(given: &Fillings<'a>, space: &Space) -> Fillings<'a> {
+    let own = all_placeholders(space);
+    given.clone().into_iter().filter(|(name, _)| !own.contains_key(name)).collect()
+}
+
 /// From the name that a candidate's command uses to the name in the space. A parameter of its own
 /// hides a shared one.
 fn names_for<'a>(candidate: Option<&str>, space: &'a Space) -> BTreeMap<&'a str, &'a str> {

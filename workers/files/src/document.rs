@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use graven_values::{Error, Result};
+use graven_values::{Error, Name, Result};
 use toml::de::DeTable;
 
-use crate::item::Table;
+use crate::item::{Item, Table};
 
 const MAX_BYTES: usize = 1 << 20;
 const SYNTAX: &str = "write `key = value`, each key once, with text in straight quotes, numbers such as 0.5 or \
@@ -58,6 +58,20 @@ pub(crate) fn read_file<T>(bytes: &[u8], path: &Path, read: impl FnOnce(&Table) 
 /// Like [`read_file`], for TOML typed on a command line.
 pub(crate) fn read_typed<T>(text: &str, read: impl FnOnce(&Table) -> Result<T>) -> Result<T> {
     parse(Place { file: None, text, offset: 0 }, read)
+}
+
+/// The file's `name` key, or else its own name. Every project has a file with the `usual` name, which
+/// would tell none from another, so that one is named after its folder.
+pub(crate) fn name(root: &Table, path: &Path, usual: &str) -> Result<Name> {
+    let whole = path.canonicalize().ok().filter(|path| path.ends_with(usual));
+    let stem = whole.as_deref().and_then(|path| path.parent()?.file_name()).or(path.file_stem());
+    let default = || Name::from_lossy(&stem.unwrap_or_default().to_string_lossy());
+    Ok(root.read("name", Item::parsed)?.unwrap_or_else(default))
+}
+
+/// The folder at which a file's relative paths start.
+pub(crate) fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 fn parse<T>(start: Place, read: impl FnOnce(&Table) -> Result<T>) -> Result<T> {

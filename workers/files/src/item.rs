@@ -10,6 +10,8 @@ use toml::de::{DeTable, DeValue};
 use crate::document::Place;
 use crate::duration::duration;
 
+pub(crate) const MOVE_UP: &str = "move it up, above the file's first [table]";
+
 /// A value and its key. The members of a list have the list's key.
 #[derive(Clone, Copy)]
 pub(crate) struct Item<'d> {

@@ -39,6 +39,11 @@ pub(crate) fn find_typo(template: &[String], fillings: &Fillings) -> Option<(usi
     })
 }
 
+/// Whether [`fill`] would put a value for `name` anywhere.
+pub(crate) fn names(template: &[String], name: &str) -> bool {
+    fill(template, &Fillings::from([(name, Some(String::new()))])) != template
+}
+
 fn fill_argument(argument: &str, fillings: &Fillings) -> String {
     let mut pieces = argument.split('{');
     let mut before = pieces.next().unwrap_or_default();

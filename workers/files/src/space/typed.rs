@@ -22,10 +22,7 @@ pub fn read_parameter(text: &str) -> Result<Parameter> {
 
 /// `lr=0.01` or `optimizer=adam`. The value must be one that the parameter can have, and gets its type.
 pub fn read_assignment(text: &str, space: &Space) -> Result<(String, Value)> {
-    let (name, typed) = text.split_once('=').ok_or_else(|| {
-        Error::invalid(format!("{text:?} gives no value")).hint("write NAME=VALUE, such as lr=0.01")
-    })?;
-    let name = name.trim();
+    let (name, typed) = split_assignment(text)?;
     let Parameter { range, .. } = space.get(name).ok_or_else(|| {
         Error::invalid(format!("parameter {name:?} is not in the space"))
             .suggest(name, space.parameters().iter().map(|parameter| &parameter.name))
@@ -35,6 +32,12 @@ pub fn read_assignment(text: &str, space: &Space) -> Result<(String, Value)> {
             .hint(format!("it takes {range}"))
     })?;
     Ok((name.to_owned(), value))
+}
+
+pub(crate) fn split_assignment(text: &str) -> Result<(&str, &str)> {
+    text.split_once('=').map(|(name, typed)| (name.trim(), typed)).ok_or_else(|| {
+        Error::invalid(format!("{text:?} gives no value")).hint("write NAME=VALUE, such as lr=0.01")
+    })
 }
 
 fn value_in(range: &Range, typed: &str) -> Option<Value> {

@@ -5,13 +5,13 @@ use std::path::Path;
 use graven_domain::job::Code;
 use graven_values::Result;
 
-use crate::document::Place;
+use crate::document::{Place, folder_of};
 use crate::item::{Item, Table};
 
 const GIT_EXAMPLE: &str = "{ git = \"URL\", ref = \"main\" }";
 
 pub(super) fn read(root: &Table, file: &Path) -> Result<Code> {
-    let base = file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let base = folder_of(file);
     let Some(item) = root.get("code") else {
         return Ok(Code::Folder { path: folder(base, root.place)? });
     };

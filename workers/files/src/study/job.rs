@@ -2,51 +2,64 @@
 
 use std::path::Path;
 
-use graven_domain::job::{Commands, Job, Resources, WarmStart};
+use graven_domain::job::{Commands, Job, WarmStart};
 use graven_domain::reference::ModelRef;
 use graven_values::{Result, Space};
 
 use super::candidates::Candidate;
+use super::code;
 use super::search::Search;
-use super::{code, keys};
-use crate::command::{all_placeholders, placeholders};
+use crate::command::{all_placeholders, placeholders, unhidden};
 use crate::item::{Item, Table};
+use crate::resources;
 use crate::template::{self, Fillings};
 
 const EXAMPLE: &str = "[\"python\", \"train.py\"]";
 
-pub(super) fn read(root: &Table, path: &Path, search: &Search, sampler: Option<Vec<String>>) -> Result<Job> {
+pub(super) fn read(
+    root: &Table,
+    path: &Path,
+    search: &Search,
+    sampler: Option<Vec<String>>,
+    given: &Fillings,
+) -> Result<Job> {
     Ok(Job {
-        commands: commands(root, search)?,
+        commands: commands(root, search, given)?,
         code: code::read(root, path)?,
         concurrency: root.read("concurrency", |item| item.between(1, 1024))?.unwrap_or(1),
-        resources: root.read("resources", resources)?.unwrap_or_default(),
+        resources: root.read("resources", resources::read)?.unwrap_or_default(),
         warm_start: root.read("warm_start", warm_start)?.flatten(),
         sampler,
     })
 }
 
-fn commands(root: &Table, search: &Search) -> Result<Commands> {
+fn commands(root: &Table, search: &Search, given: &Fillings) -> Result<Commands> {
     let Some(space) = search.inline() else {
         return Ok(Commands::One(root.need("command", EXAMPLE)?.command()?.arguments));
     };
-    let shared = |item| checked(item, &all_placeholders(space));
+    let given = unhidden(given, space);
+    let shared = |item| checked(item, all_placeholders(space), &given);
     if search.candidates.is_empty() {
         return shared(root.need("command", EXAMPLE)?).map(Commands::One);
     }
     let shared = root.read("command", shared)?;
     let entry = |candidate: &Candidate| {
-        Ok((candidate.name.to_string(), command_of(candidate, shared.as_deref(), space)?))
+        Ok((candidate.name.to_string(), command_of(candidate, shared.as_deref(), space, &given)?))
     };
     search.candidates.iter().map(entry).collect::<Result<_>>().map(Commands::ByCandidate)
 }
 
 /// The shared command loses its placeholders for other candidates' parameters here, so that it still
 /// holds once those candidates have left the space.
-fn command_of(candidate: &Candidate, shared: Option<&[String]>, space: &Space) -> Result<Vec<String>> {
+fn command_of(
+    candidate: &Candidate,
+    shared: Option<&[String]>,
+    space: &Space,
+    given: &Fillings,
+) -> Result<Vec<String>> {
     let own = placeholders(Some(&candidate.name), space);
     match (candidate.command, shared) {
-        (Some(item), _) => checked(item, &own),
+        (Some(item), _) => checked(item, own, given),
         (None, Some(shared)) => {
             let mut foreign = all_placeholders(space);
             foreign.retain(|name, _| !own.contains_key(name));
@@ -59,28 +72,13 @@ fn command_of(candidate: &Candidate, shared: Option<&[String]>, space: &Space) -
     }
 }
 
-fn checked(item: Item, known: &Fillings) -> Result<Vec<String>> {
+fn checked<'a>(item: Item, mut known: Fillings<'a>, given: &Fillings<'a>) -> Result<Vec<String>> {
+    known.extend(given.clone());
     let command = item.command()?;
-    match template::find_typo(&command.arguments, known) {
+    match template::find_typo(&command.arguments, &known) {
         Some((index, error)) => Err(command.places[index].mark(error)),
         None => Ok(command.arguments),
     }
-}
-
-fn resources(item: Item) -> Result<Resources> {
-    let table = item.table("{ cpus = 1, gpus = 0 }")?;
-    let mut times = table.items.iter().filter(|item| keys::TIME.contains(&item.key));
-    let seconds = times.next().map(|time| time.seconds()).transpose()?;
-    if let Some(again) = times.next() {
-        return Err(again
-            .place
-            .refuse(format!("`{}` sets the time limit a second time", again.key), "keep one"));
-    }
-    Ok(Resources {
-        cpus: table.read("cpus", |cpus| cpus.between(1, 4096))?,
-        gpus: table.read("gpus", |gpus| gpus.between(0, 1024))?,
-        seconds,
-    })
 }
 
 fn warm_start(item: Item) -> Result<Option<WarmStart>> {

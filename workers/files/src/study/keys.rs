@@ -3,7 +3,8 @@
 use graven_domain::job::CANDIDATE;
 use graven_values::Result;
 
-use crate::item::{Item, Table};
+use crate::item::{Item, MOVE_UP, Table};
+use crate::resources;
 
 const TOP_LEVEL: &[&str] = &[
     "name",
@@ -26,15 +27,13 @@ const TOP_LEVEL: &[&str] = &[
     "candidate",
     "pick_after",
 ];
-pub(super) const TIME: &[&str] = &["time", "timeout", "time_limit"];
 const TABLES: &[(&str, &[&str])] = &[
     ("stop", &["trials", "duration", "target"]),
-    ("resources", &["cpus", "gpus", TIME[0], TIME[1], TIME[2]]),
+    ("resources", resources::KEYS),
     ("candidate", &["name", "command", "space"]),
 ];
 /// Under `[space]` these would pass for fixed parameters. `seed` or `data` there may well be one.
 const HARDLY_PARAMETERS: &[&str] = &["sampler", "pruner", "concurrency", "top", "pick_after", "from_study"];
-const MOVE_UP: &str = "move it up, above the file's first [table]";
 
 /// Runs before anything is found missing, since a mistyped key is the likelier cause of that.
 pub(super) fn check(root: &Table) -> Result<()> {

@@ -14,9 +14,10 @@ use graven_domain::reference::DataRef;
 use graven_values::{Name, Result, Space};
 
 use self::search::Search;
-use crate::document::read_file;
+use crate::document::{name, read_file};
 use crate::item::{Item, Table};
 use crate::space::{assemble, parameters};
+use crate::template::Fillings;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StudyFile {
@@ -32,19 +33,14 @@ pub struct SpaceFile {
 
 /// `path` names the file in messages. Its folder is the default code, and other paths start there.
 pub fn read_study(bytes: &[u8], path: &Path) -> Result<StudyFile> {
+    read_study_given(bytes, path, &Fillings::new())
+}
+
+/// Its commands may also name what is `given`, which is left for the caller to fill in.
+pub(crate) fn read_study_given(bytes: &[u8], path: &Path, given: &Fillings) -> Result<StudyFile> {
     read_file(bytes, path, |root| {
         keys::check(root)?;
-        // Every project has a study.toml, so that name would tell no study from another.
-        let folder = path
-            .canonicalize()
-            .ok()
-            .filter(|path| path.ends_with("study.toml"))
-            .and_then(|path| Some(path.parent()?.file_name()?.to_owned()));
-        let stem = || {
-            Name::from_lossy(&folder.as_deref().or(path.file_stem()).unwrap_or_default().to_string_lossy())
-        };
-        let name = root.read("name", Item::parsed)?.unwrap_or_else(stem);
-        Ok(StudyFile { name, declaration: declaration(root, path)? })
+        Ok(StudyFile { name: name(root, path, "study.toml")?, declaration: declaration(root, path, given)? })
     })
 }
 
@@ -70,11 +66,11 @@ pub fn read_space(bytes: &[u8], path: &Path) -> Result<SpaceFile> {
     })
 }
 
-fn declaration(root: &Table, path: &Path) -> Result<Declaration> {
+fn declaration(root: &Table, path: &Path, given: &Fillings) -> Result<Declaration> {
     let search = Search::read(root)?;
     let objectives = settings::objectives(root)?;
     let (samplers, own_sampler) = settings::samplers(root)?;
-    let job = job::read(root, path, &search, own_sampler)?;
+    let job = job::read(root, path, &search, own_sampler, given)?;
     let stop = settings::stop(root, &search)?;
     let settings = Settings {
         samplers,
