@@ -12,12 +12,15 @@ mod model;
 mod parallel;
 mod predictions;
 mod problem;
+mod scores;
 mod search;
+mod tally;
 mod target;
 
 pub use metric::Metric;
 pub use model::{Evaluation, Model};
 pub use predictions::Predictions;
 pub use problem::{Options, Problem};
+pub use scores::{Confusion, Scores, score_predictions};
 pub use search::{Proposal, Score, Search};
 pub use target::Task;

@@ -1,9 +1,12 @@
 //! Scores of predictions against the truth.
 
+use std::ops::Range;
+
 use graven_values::Direction;
 use serde::{Deserialize, Serialize};
 
 use crate::predictions::likeliest;
+use crate::tally::Tally;
 use crate::{Predictions, Task};
 
 /// Keeps the log loss of a confident mistake finite.
@@ -79,20 +82,22 @@ impl Metric {
     fn score_classes(self, seen: &Classified) -> f64 {
         // With two classes, F1 and AUC speak of the second one: `1`, `yes`, `true`.
         let judged = usize::from(seen.classes == 2)..seen.classes;
-        let defined = |score: &f64| !score.is_nan();
         match self {
             Self::LogLoss => mean(
                 seen.rows().map(|(row, class)| -row.get(class).unwrap_or(&0.0).max(LEAST_PROBABILITY).ln()),
             ),
-            Self::Accuracy => mean(seen.rows().map(|(row, class)| f64::from(likeliest(row) == class))),
-            Self::BalancedAccuracy => {
-                mean(seen.tallies().iter().map(|tally| tally.right / tally.actual).filter(defined))
-            }
-            Self::F1 => {
-                let f1 = |tally: &Tally| 2.0 * tally.right / (tally.actual + tally.predicted);
-                mean(seen.tallies()[judged].iter().map(f1).filter(defined))
-            }
             Self::Auc => mean(judged.map(|class| seen.auc(class)).filter(defined)),
+            _ => self.score_tallies(&seen.tallies(), judged),
+        }
+    }
+
+    /// For the metrics that need no probabilities. F1 is the mean over the `judged` classes.
+    pub(crate) fn score_tallies(self, tallies: &[Tally], judged: Range<usize>) -> f64 {
+        let sum = |part: fn(&Tally) -> f64| tallies.iter().map(part).sum::<f64>();
+        match self {
+            Self::Accuracy => sum(|tally| tally.right) / sum(|tally| tally.actual),
+            Self::BalancedAccuracy => mean(tallies.iter().map(Tally::recall).filter(defined)),
+            Self::F1 => mean(tallies[judged].iter().map(Tally::f1).filter(defined)),
             _ => f64::NAN,
         }
     }
@@ -105,27 +110,13 @@ struct Classified<'a> {
     truth: &'a [f64],
 }
 
-#[derive(Clone, Default)]
-struct Tally {
-    actual: f64,
-    predicted: f64,
-    right: f64,
-}
-
 impl Classified<'_> {
     fn rows(&self) -> impl Iterator<Item = (&[f64], usize)> {
         self.probabilities.chunks_exact(self.classes).zip(self.truth.iter().map(|class| *class as usize))
     }
 
     fn tallies(&self) -> Vec<Tally> {
-        let mut tallies = vec![Tally::default(); self.classes + 1];
-        for (row, class) in self.rows() {
-            let predicted = likeliest(row);
-            tallies[class].actual += 1.0;
-            tallies[predicted].predicted += 1.0;
-            tallies[class].right += f64::from(predicted == class);
-        }
-        tallies
+        Tally::count(self.classes + 1, self.rows().map(|(row, class)| (class, likeliest(row))))
     }
 
     /// The share of pairs, one row of the class and one not, that are in order. A tie counts half.
@@ -142,6 +133,10 @@ impl Classified<'_> {
         }
         ordered / (positives * negatives)
     }
+}
+
+fn defined(score: &f64) -> bool {
+    !score.is_nan()
 }
 
 pub(crate) fn mean(values: impl Iterator<Item = f64>) -> f64 {
