@@ -1,0 +1,1 @@
+"""The inputs of the `datasets` benchmark, and the tools that it drives."""
