@@ -6,4 +6,5 @@ mod learning;
 mod metrics;
 mod prediction;
 mod refusals;
+mod scores;
 mod unseen;

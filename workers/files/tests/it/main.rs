@@ -1,6 +1,8 @@
 mod candidates;
 mod commands;
 mod manual;
+mod pipeline;
+mod pipeline_refusals;
 mod refusals;
 mod space;
 mod study;
