@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 tools="${CARGO_TARGET_DIR:-$PWD/target}/tools"
-export PATH="$tools/python/bin:$tools/node/node_modules/.bin:$tools/postgres/bin:$PATH"
+export PATH="$tools/python/bin:$tools/node/node_modules/.bin:$tools/postgres/bin:$PATH:$tools/seaweedfs/bin"
 
 has() { command -v "$1" >/dev/null; }
 
@@ -24,7 +24,17 @@ install_postgres() {
   fi
 }
 
+install_seaweedfs() {
+  if has weed; then
+    return
+  elif ! has micromamba || ! micromamba create -y -q -p "$tools/seaweedfs" -c conda-forge seaweedfs; then
+    echo "The S3 tests cannot run: install micromamba, or install SeaweedFS and put its weed on PATH." >&2
+    exit 1
+  fi
+}
+
 install_postgres
+install_seaweedfs
 [ -x "$tools/python/bin/pip" ] || python3 -m venv "$tools/python"
 "$tools/python/bin/pip" install -q -r tests/requirements.txt
 [ -x "$tools/node/node_modules/.bin/tsc" ] || npm install --silent --prefix "$tools/node" typescript@5.9

@@ -22,6 +22,7 @@ pub use access::{Principal, Secret};
 pub use branch::{Committed, TempCommit};
 pub use collect::Collected;
 pub use diff::Diff;
+pub use graven_store::install_tls;
 pub use lease::LEASE;
 pub use open::{App, Storage};
 pub use run::RunEnd;

@@ -1,5 +1,6 @@
 //! Opens a log, its blob store and its views, and makes sure that they belong together.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -64,11 +65,17 @@ impl Storage {
     }
 
     fn blobs(&self) -> Result<Blobs> {
-        match self.blobs_url.as_deref().map(|url| url.strip_prefix("file://")) {
-            None => Blobs::folder(self.home.join("blobs")),
-            Some(Some(path)) => Blobs::folder(path),
-            Some(None) => Err(Error::invalid("the blob store's URL does not begin with file://")
-                .hint("write it as file:///PATH, or unset it to use the home folder")),
+        let Some(url) = &self.blobs_url else { return Blobs::folder(self.home.join("blobs")) };
+        match url.split_once("://") {
+            Some(("file", path)) => Blobs::folder(path),
+            Some(("s3", _)) => {
+                let text = |(name, value): (OsString, OsString)| {
+                    name.into_string().ok().zip(value.into_string().ok())
+                };
+                Blobs::s3(url, std::env::vars_os().filter_map(text))
+            }
+            _ => Err(Error::invalid("the blob store's URL does not begin with file:// or s3://")
+                .hint("write it as file:///PATH or s3://BUCKET/PREFIX, or unset it to use the home folder")),
         }
     }
 }

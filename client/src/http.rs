@@ -50,9 +50,7 @@ impl Remote {
             value.set_sensitive(true);
             headers.insert(AUTHORIZATION, value);
         }
-        // Fails only if a provider is installed already, which is as good.
-        #[allow(deprecated, reason = "the other provider needs more than a C compiler to build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        graven_app::install_tls();
         let mut http = Client::builder().default_headers(headers).redirect(reqwest::redirect::Policy::none());
         if url.scheme() == "http" {
             // Spares every command the loading of the system's certificates.

@@ -7,7 +7,7 @@ use std::process::{Child, Command, Output, Stdio};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use graven_testbed::Postgres;
+use graven_testbed::{Bucket, Postgres, S3};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -18,6 +18,7 @@ static POSTGRES: LazyLock<Postgres> = LazyLock::new(Postgres::start);
 pub struct Home {
     folder: TempDir,
     pub env: BTreeMap<&'static str, String>,
+    bucket: Option<Bucket>,
 }
 
 pub struct Ran {
@@ -52,7 +53,7 @@ impl Ran {
 
 impl Home {
     pub fn new() -> Self {
-        let home = Self { folder: TempDir::new().unwrap(), env: BTreeMap::new() };
+        let home = Self { folder: TempDir::new().unwrap(), env: BTreeMap::new(), bucket: None };
         fs::create_dir(home.path(".graven")).unwrap();
         home.write("penguins.csv", PENGUINS);
         home
@@ -60,6 +61,20 @@ impl Home {
 
     pub fn on_postgres() -> Self {
         Self::new().with("GRAVEN_DATABASE_URL", POSTGRES.database())
+    }
+
+    pub fn on_s3() -> Self {
+        Self::new().in_bucket(S3::shared().bucket())
+    }
+
+    pub fn in_bucket(mut self, bucket: Bucket) -> Self {
+        self.env.extend(bucket.variables());
+        self.env.insert("GRAVEN_BLOBS_URL", bucket.url());
+        Self { bucket: Some(bucket), ..self }
+    }
+
+    pub fn bucket(&self) -> &Bucket {
+        self.bucket.as_ref().expect("this home's blobs are on S3")
     }
 
     pub fn on_each_back_end() -> [Self; 2] {
@@ -83,7 +98,9 @@ impl Home {
     /// Any program, in the working folder and with this home's variables alone.
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("GRAVEN_")) {
+        for (name, _) in
+            std::env::vars().filter(|(name, _)| name.starts_with("GRAVEN_") || name.starts_with("AWS_"))
+        {
             command.env_remove(name);
         }
         command.current_dir(self.folder.path()).envs(&self.env);
@@ -172,6 +189,16 @@ impl Home {
 
     pub fn packs(&self) -> Vec<PathBuf> {
         files_in(&self.path(".graven/blobs/packs"))
+    }
+
+    /// Each pack's bytes by its id, from the folder or from S3.
+    pub fn stored_packs(&self) -> BTreeMap<String, Vec<u8>> {
+        let Some(bucket) = &self.bucket else {
+            let id = |pack: &Path| pack.file_name().unwrap().to_str().unwrap().to_owned();
+            return self.packs().iter().map(|pack| (id(pack), fs::read(pack).unwrap())).collect();
+        };
+        let pack = |(key, bytes): (String, _)| Some((key.strip_prefix("packs/")?.to_owned(), bytes));
+        bucket.objects().into_iter().filter_map(pack).collect()
     }
 }
 

@@ -8,6 +8,7 @@ mod fit;
 mod home;
 mod manual;
 mod repository;
+mod s3;
 mod server;
 mod serving;
 mod spaces;

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
@@ -12,17 +12,11 @@ use std::{env, fs, thread};
 use graven_values::LogId;
 use tempfile::TempDir;
 
-/// Runs the server until its input closes, which it does however the process that holds it ends.
-const WATCHDOG: &str = r#"folder=$1; shift
-{ "$@" & echo $! > pid; wait $!; echo > ended; } < /dev/null > log 2>&1 &
-read -r _
-[ -e ended ] || kill -QUIT "$(cat pid)"
-wait
-rm -rf "$folder""#;
+use crate::watchdog::Watchdog;
 
 /// A server with default durability. It stops, and its files go, when this is dropped or the process ends.
 pub struct Postgres {
-    watchdog: Child,
+    _watchdog: Watchdog,
     site: Site,
     port: u16,
     password: String,
@@ -74,18 +68,11 @@ impl Postgres {
     fn launch(site: Site, password: String, settings: &[&str]) -> Self {
         let port =
             TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).expect("a port").port();
-        let mut shell = site.command("/bin/sh");
-        shell.args(["-c", WATCHDOG, "watchdog"]).arg(site.folder.path()).arg(site.programs.join("postgres"));
-        shell.args(["-D", "data", "-h", "127.0.0.1", "-p", &port.to_string(), "-k", "", "-N", "400"]);
-        // In a group of its own, it is left to clear up after Ctrl-C.
-        shell
-            .args(settings)
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
-        let watchdog = shell.spawn().expect("a shell starts");
-        Self { watchdog, site, port, password, databases: AtomicU32::new(0) }
+        let arguments = ["-D", "data", "-h", "127.0.0.1", "-p", &port.to_string(), "-k", "", "-N", "400"];
+        let (shell, program) = (site.command("/bin/sh"), site.programs.join("postgres"));
+        let _watchdog =
+            Watchdog::spawn(shell, site.folder.path(), "QUIT", &program, &[&arguments, settings].concat());
+        Self { _watchdog, site, port, password, databases: AtomicU32::new(0) }
     }
 
     fn becomes_ready(&self) -> bool {
@@ -97,13 +84,6 @@ impl Postgres {
             thread::sleep(Duration::from_millis(10));
         }
         false
-    }
-}
-
-impl Drop for Postgres {
-    fn drop(&mut self) {
-        // Waiting closes its input first.
-        drop(self.watchdog.wait());
     }
 }
 

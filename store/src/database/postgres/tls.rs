@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use graven_values::{Code, OrFail, Result};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
@@ -20,8 +20,7 @@ pub(super) enum Trust {
 
 impl Trust {
     pub fn connector(&self) -> Result<MakeRustlsConnect> {
-        #[allow(deprecated, reason = "the other provider needs more than a C compiler to build")]
-        let provider = ring::default_provider();
+        let provider = crate::tls::provider();
         let any = AnyCertificate(provider.signature_verification_algorithms);
         let builder =
             ClientConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions();
