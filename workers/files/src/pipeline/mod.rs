@@ -44,7 +44,7 @@ pub fn read_pipeline(bytes: &[u8], path: &Path, set: &[String]) -> Result<Pipeli
         keys::check(root)?;
         let base = folder_of(path);
         let folder =
-            base.canonicalize().or_fail(Code::InvalidInput, &format!("cannot use {}", base.display()))?;
+            base.canonicalize().or_fail(Code::InvalidInput, format!("cannot use {}", base.display()))?;
         let input = root.read("input", |item| paths::input(item, base))?;
         let evaluation = root.read("evaluation", |item| paths::evaluation(item, base, input.as_deref()))?;
         let params = params::read(root, set)?;
