@@ -1,13 +1,13 @@
 //! Reads what the user hands to a command: files, durations and values.
 
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
-use std::{fs, thread};
+use std::{env, fs, thread};
 
-use graven_client::Client;
-use graven_values::{Code, Error, Name, OrFail, PackId, Params, Real, Result, Space, Stored, Value};
+use graven_client::folder::Folder;
+use graven_values::{Error, Name, Params, Real, Result, Space, Value};
 use graven_workers::fit::TableFile;
 use strum::VariantNames;
 
@@ -44,17 +44,15 @@ pub fn name_of(path: &Path) -> Name {
     Name::from_lossy(&path.file_stem().unwrap_or_default().to_string_lossy())
 }
 
-/// Stores a user's file or folder, but for any home in it and its own git repository.
-pub fn store(context: &Context, client: &Client, path: &Path, known: &[PackId]) -> Result<Stored> {
-    let found =
-        fs::canonicalize(path).or_fail(Code::InvalidInput, format_args!("cannot read {}", path.display()));
-    let path = found.map_err(|error| error.hint("check the path"))?;
-    let (home, git) = (context.named_home().and_then(|home| fs::canonicalize(home).ok()), path.join(".git"));
-    client.store_input(
-        &path,
-        &|inner| inner.ends_with(HOME) || Some(inner) == home.as_deref() || inner == git,
-        known,
-    )
+/// A user's file or folder, but for any home in it and its own git repository.
+pub fn folder(context: &Context, path: &Path) -> Result<Folder> {
+    Folder::open(path, home(context).as_deref())
+}
+
+/// The home that is named or nearest. A command that works against a server may have none.
+pub fn home(context: &Context) -> Option<PathBuf> {
+    let nearest = || env::current_dir().ok()?.ancestors().map(|above| above.join(HOME)).find(|it| it.is_dir());
+    context.named_home().or_else(nearest)
 }
 
 /// For clap, which prints no hint of its own.

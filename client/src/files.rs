@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use graven_app::Session;
 use graven_blocks::{Bytes, Packs, Reader, Skip, Tree, Working, Writer};
-use graven_values::{PackId, Result, Stored};
+use graven_values::{Code, Error, Name, PackId, Result, Stored};
 
 use crate::Client;
 use crate::client::Road;
+
+const COMMIT_RETRIES: usize = 4;
 
 impl Client {
     /// Stores one file in packs of its own.
@@ -24,14 +26,6 @@ impl Client {
     /// Stores all that a folder holds, in packs of its own.
     pub fn store_folder(&self, folder: &Path) -> Result<Stored> {
         self.store(&[], |writer| writer.add_folder(folder))
-    }
-
-    /// Stores a folder but for what is skipped, or one file, except for the blocks that `known` packs have.
-    pub fn store_input(&self, path: &Path, skip: Skip, known: &[PackId]) -> Result<Stored> {
-        match (path.is_dir(), path.parent(), path.file_name()) {
-            (false, Some(folder), Some(name)) => self.store_paths(folder, &[name.into()], known),
-            _ => self.store(known, |writer| writer.add_working(&mut Working::new(path), skip)),
-        }
     }
 
     /// Stores what a working folder holds, as the successor of `parent`, which lies in the `known` packs.
@@ -51,15 +45,39 @@ impl Client {
     }
 
     pub fn tree(&self, stored: &Stored) -> Result<Tree> {
-        Reader::open(self, &stored.packs)?.tree(stored.root)
+        self.reading(stored, |_, tree| Ok(tree))
     }
 
     /// Makes a folder of graven's own hold just these files, whatever it held, and returns their tree.
     pub fn checkout(&self, stored: &Stored, working: &mut Working) -> Result<Tree> {
-        let reader = Reader::open(self, &stored.packs)?;
-        let tree = reader.tree(stored.root)?;
-        reader.checkout(&tree, working, &|_| false, |_| Ok(()))?;
-        Ok(tree)
+        self.reading(stored, |reader, tree| reader.checkout(&tree, working, &|_| false, |_, _| Ok(())).map(|_| tree))
+    }
+
+    /// Runs `commit` with the packs that a commit to this branch may rest on, and again with a new list
+    /// if collection has retired one of them meanwhile.
+    pub fn with_usable_packs<T>(
+        &self,
+        dataset: &Name,
+        branch: &str,
+        mut commit: impl FnMut(&[PackId]) -> Result<T>,
+    ) -> Result<T> {
+        let mut attempt = || commit(&self.usable_packs(dataset, branch)?);
+        for _ in 0..COMMIT_RETRIES {
+            match attempt() {
+                Err(error) if lost_a_pack(&error) => {}
+                result => return result,
+            }
+        }
+        attempt()
+    }
+
+    /// Runs `read` once more if collection rewrites a pack under it: a new reader finds the new packs.
+    pub fn reading<T>(&self, stored: &Stored, mut read: impl FnMut(&Reader, Tree) -> Result<T>) -> Result<T> {
+        let mut attempt = || {
+            let reader = Reader::open(self, &stored.packs)?;
+            read(&reader, reader.tree(stored.root)?)
+        };
+        attempt().or_else(|error| if lost_a_pack(&error) { attempt() } else { Err(error) })
     }
 
     fn store(&self, known: &[PackId], add: impl FnOnce(&mut Writer) -> Result<Tree>) -> Result<Stored> {
@@ -71,13 +89,11 @@ impl Client {
 
     /// `folder` must be new or empty.
     pub fn restore(&self, stored: &Stored, folder: &Path) -> Result<()> {
-        let reader = Reader::open(self, &stored.packs)?;
-        reader.restore(&reader.tree(stored.root)?, folder)
+        self.reading(stored, |reader, tree| reader.restore(&tree, folder))
     }
 
     pub fn read_file(&self, stored: &Stored, name: &str) -> Result<Vec<u8>> {
-        let reader = Reader::open(self, &stored.packs)?;
-        reader.read(&reader.tree(stored.root)?, name)
+        self.reading(stored, |reader, tree| reader.read(&tree, name))
     }
 
     fn with_packs<T>(&self, work: impl FnOnce(&dyn Packs) -> T) -> T {
@@ -85,6 +101,14 @@ impl Client {
             Road::Remote(remote) => work(remote),
             Road::Local { app, principal, .. } => work(&Session::new(app.clone(), principal.clone())),
         }
+    }
+}
+
+fn lost_a_pack(error: &Error) -> bool {
+    match error.code {
+        Code::NotFound => error.message.contains("pack"),
+        Code::Conflict => error.hint.as_deref() == Some("store the files again"),
+        _ => false,
     }
 }
 

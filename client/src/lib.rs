@@ -6,6 +6,7 @@ pub mod audit;
 pub mod collect;
 pub mod dataset;
 pub mod diff;
+pub mod folder;
 pub mod model;
 pub mod pipeline;
 pub mod run;

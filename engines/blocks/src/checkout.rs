@@ -17,14 +17,14 @@ use crate::{Changes, Entry, Reader, Skip, Tree, Working};
 pub(crate) const STAGE: &str = ".graven-checkout";
 
 impl Reader<'_> {
-    /// Makes the folder if need be, and leaves alone what is skipped. `allow` is shown the entries that
-    /// would be overwritten or deleted, and may refuse before anything is touched.
+    /// Makes the folder if need be, and leaves alone what is skipped. `allow` is shown what it holds, and
+    /// which of that would be overwritten or deleted, and may refuse before anything is touched.
     pub fn checkout(
         &self,
         tree: &Tree,
         working: &mut Working,
         skip: Skip,
-        allow: impl FnOnce(&Tree) -> Result<()>,
+        allow: impl FnOnce(&Tree, &Tree) -> Result<()>,
     ) -> Result<Changes> {
         let dir = working.path().to_owned();
         let _turn = Turn::take(&dir)?;
@@ -36,7 +36,7 @@ impl Reader<'_> {
         let changes = now.changes(tree);
         let differing: HashSet<_> = changes.paths().map(Path::as_os_str).collect();
         let [old, new] = [&now, tree].map(|side| side.only(|path, _| differing.contains(path.as_os_str())));
-        allow(&old)?;
+        allow(&now, &old)?;
         let stage = dir.join(STAGE);
         clear(&stage)?;
         if differing.is_empty() {

@@ -20,6 +20,7 @@ mod reader;
 mod restore;
 mod scan;
 mod stamp;
+mod subtree;
 mod tree;
 mod working;
 mod writer;

@@ -3,14 +3,19 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::os::unix::fs::{FileExt, OpenOptionsExt, symlink};
 use std::path::Path;
 
 use graven_values::{Error, Result};
 
 use crate::reader::{BATCH_BYTES, GAP_BYTES, WholeFile};
+use crate::subtree::{self, Joiner, MAX_SUBTREE_BYTES};
 use crate::writer::SMALL_FILE_BYTES;
 use crate::{Entry, File, Reader, Tree, parallel};
+
+/// Bounds the parts of a file's hash that wait to be joined, about 2 KiB for each block.
+const BATCHES_PER_ROUND: usize = 256;
+const _: () = assert!(SMALL_FILE_BYTES >= MAX_SUBTREE_BYTES);
 
 /// A regular file that is to be written.
 struct Wanted<'a> {
@@ -41,7 +46,7 @@ impl Reader<'_> {
     fn fill(&self, tree: &Tree, dir: &Path) -> Result<()> {
         let (mut folders, mut files, mut links) = (BTreeSet::new(), Vec::new(), Vec::new());
         for (path, entry) in tree.entries() {
-            folders.extend(path.parent());
+            folders.extend(path.parent().filter(|parent| folders.last() != Some(parent)));
             match *entry {
                 Entry::File { ref file, executable } => files.push(Wanted { path, file, executable }),
                 Entry::Link { ref target } => links.push((dir.join(path), target)),
@@ -56,7 +61,7 @@ impl Reader<'_> {
         let batches = parallel::batches(&small, BATCH_BYTES, |wanted| wanted.file.size + GAP_BYTES);
         parallel::map(batches.into_iter(), |batch| self.write_small(batch, dir))?;
         for wanted in large {
-            self.stream_file(wanted.path, wanted.file, wanted.create(dir)?)?;
+            self.write_large(&wanted, dir)?;
         }
         links.into_iter().try_for_each(|(link, target)| symlink(target, &link).map_err(unwritable(&link)))
     }
@@ -69,25 +74,50 @@ impl Reader<'_> {
         }
         let mut contents = self.contents(&places)?.into_iter();
         for wanted in batch {
-            let (mut check, mut write) = (WholeFile::new(wanted.path, wanted.file), wanted.create(dir)?);
-            contents
-                .by_ref()
-                .take(wanted.file.blocks.len())
-                .try_for_each(|part| write(check.update(&part)))?;
+            let (mut check, mut file) = (WholeFile::new(wanted.path, wanted.file), wanted.create(dir)?);
+            for part in contents.by_ref().take(wanted.file.blocks.len()) {
+                file.write_all(check.update(&part)).map_err(|cause| unwritable(&dir.join(wanted.path))(cause))?;
+            }
             check.finish()?;
+        }
+        Ok(())
+    }
+
+    /// Each thread decodes, hashes and writes a stretch of the file of its own.
+    fn write_large(&self, wanted: &Wanted, dir: &Path) -> Result<()> {
+        let places = self.locate_file(wanted.path, wanted.file)?;
+        let (file, path) = (wanted.create(dir)?, dir.join(wanted.path));
+        let (mut end, mut whole) = (0, Joiner::default());
+        for batches in Self::batches(&places).chunks(BATCHES_PER_ROUND) {
+            let stretches = batches.iter().map(|batch| {
+                let start = end;
+                end += batch.iter().map(|place| u64::from(place.header.size)).sum::<u64>();
+                (start, batch)
+            });
+            let hashed = parallel::map(stretches, |(mut offset, batch)| {
+                let mut parts = Vec::new();
+                for content in self.contents(batch)? {
+                    parts.extend(subtree::parts(offset, &content));
+                    file.write_all_at(&content, offset).map_err(unwritable(&path))?;
+                    offset += content.len() as u64;
+                }
+                Ok(parts)
+            })?;
+            hashed.into_iter().flatten().for_each(|part| whole.add(part));
+        }
+        if whole.finish() != Some(wanted.file.hash) {
+            return Err(Error::corrupt(format!("{:?} does not match its hash", wanted.path)));
         }
         Ok(())
     }
 }
 
 impl Wanted<'_> {
-    /// Creates the file, never over another, and returns what appends to it.
-    fn create(&self, dir: &Path) -> Result<impl FnMut(&[u8]) -> Result<()> + use<>> {
+    /// Never over another file.
+    fn create(&self, dir: &Path) -> Result<fs::File> {
         let path = dir.join(self.path);
         let mode = if self.executable { 0o777 } else { 0o666 };
-        let created = fs::File::options().write(true).create_new(true).mode(mode).open(&path);
-        let mut file = created.map_err(unwritable(&path))?;
-        Ok(move |part: &[u8]| file.write_all(part).map_err(unwritable(&path)))
+        fs::File::options().write(true).create_new(true).mode(mode).open(&path).map_err(unwritable(&path))
     }
 }
 

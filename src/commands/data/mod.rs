@@ -1,9 +1,10 @@
 //! `graven data`
 
+mod checkout;
+mod commit;
 mod diff;
 mod gc;
-
-use std::path::{Path, PathBuf};
+mod status;
 
 use graven_client::dataset::{Commit, Committed, Dataset};
 use graven_domain::dataset::MAIN;
@@ -13,26 +14,16 @@ use serde_json::json;
 
 use super::Answer;
 use crate::context::Context;
-use crate::{input, text};
+use crate::text;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Make a folder's files, or one file, the next version
-    Commit {
-        dataset: Name,
-        dir: PathBuf,
-        /// A new branch starts from main
-        #[arg(long, short, default_value = MAIN)]
-        branch: Name,
-        #[arg(short, long, default_value = "")]
-        message: String,
-    },
-    /// Write a version's files into a new folder
-    Checkout {
-        /// REPO, REPO@BRANCH, REPO@COMMIT or model:MODEL
-        version: String,
-        dir: PathBuf,
-    },
+    Commit(commit::Command),
+    /// Make a folder hold a version's files, without losing an edit
+    Checkout(checkout::Command),
+    /// What has changed in a folder
+    Status(status::Command),
     /// The files that differ between two versions
     Diff(diff::Command),
     /// Bring a branch's changes into main, and close it
@@ -47,7 +38,6 @@ pub enum Command {
     },
     /// Free what interrupted uploads have left in the blob store
     Gc(gc::Command),
-
     /// Every dataset
     List,
     /// A dataset's commits on main, newest first
@@ -62,9 +52,9 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &Context) -> Result<Answer> {
         match self {
-            Self::Commit { dataset, dir, branch, message } => {
-                commit(context, &dataset, &branch, &dir, &message)
-            }
+            Self::Commit(command) => command.run(context),
+            Self::Checkout(command) => command.run(context),
+            Self::Status(command) => command.run(context),
             Self::Diff(command) => command.run(context),
             Self::Merge { branch } => {
                 let (dataset, branch) = split(&branch)?;
@@ -78,14 +68,6 @@ impl Command {
                 })
             }
             Self::Gc(command) => command.run(context),
-            Self::Checkout { version, dir } => {
-                let client = context.client()?;
-                let commit = client.commit(&version)?;
-                client.restore(&commit.tree, &dir)?;
-                context.output.show(&commit, |commit| {
-                    format!("Wrote {}@{} to {}.", commit.dataset, commit.commit.short(), dir.display())
-                })
-            }
             Self::List => {
                 let row = |Dataset { name, main }: &Dataset| {
                     let size = main.as_ref().map(|main| text::bytes(main.tree.bytes));
@@ -113,16 +95,6 @@ fn split(text: &str) -> Result<(Name, Name)> {
         DataRef::Dataset { name, at: Some(branch) } => Ok((name, branch)),
         _ => Err(Error::invalid(format!("{text:?} names no branch")).hint("write it as REPO@BRANCH")),
     }
-}
-
-fn commit(context: &Context, dataset: &Name, branch: &Name, dir: &Path, message: &str) -> Result<Answer> {
-    let client = context.client()?;
-    let tree = input::store(context, &client, dir, &client.usable_packs(dataset, branch)?)?;
-    let committed = match &**branch {
-        MAIN => client.commit_to_main(dataset, &tree, message)?,
-        _ => client.commit_to_branch(dataset, branch, &tree, &Default::default(), message)?,
-    };
-    show(context, &committed)
 }
 
 fn show(context: &Context, Committed { changed, commit }: &Committed) -> Result<Answer> {

@@ -100,7 +100,7 @@ impl Command {
             }
             Self::Add { name, path, about, metric } => {
                 let client = context.client()?;
-                let files = input::store(context, &client, &path, &[])?;
+                let files = client.store_input(&mut input::folder(context, &path)?)?;
                 let model = NewModel {
                     files,
                     metrics: metric.into_iter().collect(),

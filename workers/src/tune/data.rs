@@ -1,14 +1,14 @@
 //! A dataset version on this machine, shared by the trials of one process.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use graven_blocks::{Tree, Working};
 use graven_client::Client;
-use graven_values::{Code, OrFail, Result, Stored};
+use graven_values::{Error, Result, Stored};
 use parking_lot::Mutex;
 use tempfile::TempDir;
-use walkdir::WalkDir;
 
 use super::inputs::scratch;
 
@@ -19,11 +19,11 @@ pub struct Data {
 
 pub struct DataCopy {
     folder: TempDir,
-    stamps: Vec<(PathBuf, Option<Stamp>)>,
+    tree: Tree,
+    working: Mutex<Working>,
+    /// Whether it has been found whole since it was last lent, which spares the next trial a look.
+    checked: AtomicBool,
 }
-
-/// Size, and when the content last changed.
-type Stamp = (u64, i64, i64);
 
 impl Data {
     pub fn new(client: &Client, tree: &Stored) -> Result<Self> {
@@ -33,39 +33,43 @@ impl Data {
     /// A copy that is as it was committed. If a trial has changed the last one, it is a new one.
     pub fn lend(&self, client: &Client) -> Result<Arc<DataCopy>> {
         let mut copy = self.copy.lock();
-        if copy.changed().is_some() {
+        if !copy.checked.load(Ordering::SeqCst) && copy.check().is_err() {
             *copy = DataCopy::new(client, &self.tree)?;
         }
+        copy.checked.store(false, Ordering::SeqCst);
         Ok(copy.clone())
     }
 }
 
 impl DataCopy {
-    fn new(client: &Client, tree: &Stored) -> Result<Arc<Self>> {
+    fn new(client: &Client, stored: &Stored) -> Result<Arc<Self>> {
         let folder = scratch()?;
-        client.restore(tree, folder.path())?;
-        let found: Result<Vec<_>, _> = WalkDir::new(folder.path()).into_iter().collect();
-        let files = found
-            .or_fail(Code::Unavailable, "cannot read the data's copy")?
-            .into_iter()
-            .filter(|one| !one.file_type().is_dir());
-        Ok(Arc::new(Self {
-            stamps: files.map(|file| (file.path().to_owned(), stamp(file.path()))).collect(),
-            folder,
-        }))
+        let mut working = Working::new(folder.path());
+        let tree = client.checkout(stored, &mut working)?;
+        Ok(Arc::new(Self { folder, tree, working: Mutex::new(working), checked: AtomicBool::new(true) }))
     }
 
     pub fn path(&self) -> &Path {
         self.folder.path()
     }
 
-    /// A file of the dataset that was changed or removed. New ones, such as caches, do no harm.
-    pub fn changed(&self) -> Option<&Path> {
-        let (path, _) = self.stamps.iter().find(|(path, was)| stamp(path) != *was)?;
-        path.strip_prefix(self.path()).ok()
+    /// Fails if a file of the dataset was changed or removed. New ones, such as caches, do no harm.
+    pub fn check(&self) -> Result<()> {
+        let is_new = |path: &Path| {
+            let path = path.strip_prefix(self.path()).unwrap_or(path);
+            self.tree.get(path).is_none() && !self.tree.has_folder(path)
+        };
+        let mut working = self.working.lock();
+        let changes = working.tree(&is_new).map(|now| self.tree.changes(&now));
+        let whole = changes.and_then(|changes| {
+            changes.paths().next().map_or(Ok(()), |file| {
+                Err(Error::conflict(format!(
+                    "{} of its data was changed while it ran; trials may only read it",
+                    file.display()
+                )))
+            })
+        });
+        self.checked.store(whole.is_ok(), Ordering::SeqCst);
+        whole
     }
-}
-
-fn stamp(path: &Path) -> Option<Stamp> {
-    path.symlink_metadata().ok().map(|about| (about.len(), about.mtime(), about.mtime_nsec()))
 }

@@ -191,13 +191,8 @@ impl Crew<'_> {
     }
 
     fn outcome(&self, ended: &Ended, data: &Lent) -> Outcome {
-        if let Some(file) = data.iter().flatten().find_map(|copy| copy.changed()) {
-            return Outcome::Failed {
-                reason: format!(
-                    "{} of its data was changed while it ran; trials may only read it",
-                    file.display()
-                ),
-            };
+        if let Some(damage) = data.iter().flatten().find_map(|copy| copy.check().err()) {
+            return Outcome::Failed { reason: damage.message };
         }
         let stale =
             self.study.objectives.iter().find_map(|objective| ended.unread.stale.get(&objective.metric));
