@@ -51,7 +51,8 @@ pub fn folder(context: &Context, path: &Path) -> Result<Folder> {
 
 /// The home that is named or nearest. A command that works against a server may have none.
 pub fn home(context: &Context) -> Option<PathBuf> {
-    let nearest = || env::current_dir().ok()?.ancestors().map(|above| above.join(HOME)).find(|it| it.is_dir());
+    let nearest =
+        || env::current_dir().ok()?.ancestors().map(|above| above.join(HOME)).find(|it| it.is_dir());
     context.named_home().or_else(nearest)
 }
 

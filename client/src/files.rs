@@ -50,7 +50,9 @@ impl Client {
 
     /// Makes a folder of graven's own hold just these files, whatever it held, and returns their tree.
     pub fn checkout(&self, stored: &Stored, working: &mut Working) -> Result<Tree> {
-        self.reading(stored, |reader, tree| reader.checkout(&tree, working, &|_| false, |_, _| Ok(())).map(|_| tree))
+        self.reading(stored, |reader, tree| {
+            reader.checkout(&tree, working, &|_| false, |_, _| Ok(())).map(|_| tree)
+        })
     }
 
     /// Runs `commit` with the packs that a commit to this branch may rest on, and again with a new list

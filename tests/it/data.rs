@@ -106,6 +106,7 @@ fn modes_links_and_line_ends_come_back_as_they_were() {
     fs::write(home.path("work/run"), "a\n").unwrap();
     fs::set_permissions(home.path("work/run"), fs::Permissions::from_mode(0o755)).unwrap();
     symlink("../nowhere", home.path("work/link")).unwrap();
+    symlink("run", home.path("work/near")).unwrap();
     assert_eq!(home.json("data commit d work")["changed"], true);
     home.json("data checkout d out");
     assert!(
@@ -113,6 +114,7 @@ fn modes_links_and_line_ends_come_back_as_they_were() {
             && home.path("out/run").metadata().unwrap().permissions().mode() & 0o100 != 0
     );
     assert_eq!(fs::read_link(home.path("out/link")).unwrap().to_str(), Some("../nowhere"));
+    assert_eq!(fs::read_link(home.path("out/near")).unwrap().to_str(), Some("run"));
 }
 
 #[test]

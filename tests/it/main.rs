@@ -16,3 +16,4 @@ mod top;
 mod trials;
 mod tune;
 mod workers;
+mod working;

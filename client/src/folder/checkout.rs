@@ -29,7 +29,8 @@ impl Client {
                 .hint("commit them, move them away, or discard them with --force"))
         };
         let (tree, changes) = self.reading(&version.tree, |reader, tree| {
-            let changes = reader.checkout(&tree, &mut folder.working, &|it| folder.left_out.has(it), allow)?;
+            let changes =
+                reader.checkout(&tree, &mut folder.working, &|it| folder.left_out.has(it), allow)?;
             Ok((tree, changes))
         })?;
         let instead_of = head.filter(|head| head.tree.root != version.tree.root).map(|head| head.commit);

@@ -42,7 +42,9 @@ impl Client {
         for _ in 0..RACES {
             // Before the packs, so that they hold all of it.
             let head = self.head(to.dataset, to.branch)?;
-            let tried = self.with_usable_packs(to.dataset, to.branch, |known| self.try_commit(folder, to, head.as_ref(), known));
+            let tried = self.with_usable_packs(to.dataset, to.branch, |known| {
+                self.try_commit(folder, to, head.as_ref(), known)
+            });
             if let Some(made) = tried? {
                 return Ok(made);
             }
@@ -51,7 +53,13 @@ impl Client {
     }
 
     /// `None` if the dataset moved meanwhile.
-    fn try_commit(&self, folder: &mut Folder, to: &Destination, head: Option<&Commit>, known: &[PackId]) -> Result<Option<FolderCommit>> {
+    fn try_commit(
+        &self,
+        folder: &mut Folder,
+        to: &Destination,
+        head: Option<&Commit>,
+        known: &[PackId],
+    ) -> Result<Option<FolderCommit>> {
         let mut writer = Writer::new(self, known)?;
         let theirs = head.map_or_else(|| Ok(Tree::default()), |head| self.tree(&head.tree))?;
         let base = match head {
@@ -60,13 +68,16 @@ impl Client {
         };
         writer.follow(&theirs);
         let ours = writer.add_working(&mut folder.working, &|path| folder.left_out.has(path))?;
-        let merged = base.as_ref().filter(|base| **base != theirs).map(|base| Tree::merge(base, &ours, &theirs));
+        let merged =
+            base.as_ref().filter(|base| **base != theirs).map(|base| Tree::merge(base, &ours, &theirs));
         let merged = merged.transpose().map_err(|paths| clash(folder, to, &paths))?;
         let ([stored], _) = writer.finish([merged.as_ref().unwrap_or(&ours)])?;
         let committed = match head.filter(|_| base.is_some()) {
             Some(head) => self.commit_after(head, &stored, to)?,
             None if **to.branch == *MAIN => Some(self.commit_to_main(to.dataset, &stored, to.message)?),
-            None => Some(self.commit_to_branch(to.dataset, to.branch, &stored, &Beside::default(), to.message)?),
+            None => {
+                Some(self.commit_to_branch(to.dataset, to.branch, &stored, &Beside::default(), to.message)?)
+            }
         };
         Ok(committed.map(|committed| {
             folder.mark(&ours, &committed.commit, None);
@@ -123,16 +134,22 @@ impl Client {
         let options = json!({"idempotencyKey": RequestId::random(), "expected": expected});
         let variables = json!({"dataset": dataset, "tree": tree, "message": message, "options": options});
         let made: serde_json::Value = match self.ask(&mutation, variables, "/made") {
-            Err(error) if error.code == Code::Conflict && error.message.starts_with(&stream) => return Ok(None),
+            Err(error) if error.code == Code::Conflict && error.message.starts_with(&stream) => {
+                return Ok(None);
+            }
             made => made?,
         };
-        let commit = self.commit(&format!("{dataset}@{}", made["commit"]["hash"].as_str().unwrap_or_default()))?;
+        let commit =
+            self.commit(&format!("{dataset}@{}", made["commit"]["hash"].as_str().unwrap_or_default()))?;
         Ok(Some(Committed { changed: made["changed"] == true, commit }))
     }
 }
 
 fn clash(folder: &Folder, to: &Destination, paths: &[PathBuf]) -> Error {
     let (path, paths) = (folder.path().display(), listed(paths.iter().map(PathBuf::as_path)));
-    Error::conflict(format!("{path} and a later commit to {}@{} have both changed {paths}", to.dataset, to.branch))
-        .hint("check out into a new folder and make the change there, or replace that version with --force")
+    Error::conflict(format!(
+        "{path} and a later commit to {}@{} have both changed {paths}",
+        to.dataset, to.branch
+    ))
+    .hint("check out into a new folder and make the change there, or replace that version with --force")
 }

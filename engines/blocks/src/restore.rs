@@ -76,7 +76,8 @@ impl Reader<'_> {
         for wanted in batch {
             let (mut check, mut file) = (WholeFile::new(wanted.path, wanted.file), wanted.create(dir)?);
             for part in contents.by_ref().take(wanted.file.blocks.len()) {
-                file.write_all(check.update(&part)).map_err(|cause| unwritable(&dir.join(wanted.path))(cause))?;
+                file.write_all(check.update(&part))
+                    .map_err(|cause| unwritable(&dir.join(wanted.path))(cause))?;
             }
             check.finish()?;
         }

@@ -26,9 +26,13 @@ impl Command {
         let mut folder = Folder::create(&self.dir, input::home(context).as_deref())?;
         let changes = client.checkout_folder(&commit, &mut folder, self.force)?;
         context.output.show(&commit, |commit| {
-            let [added, removed, modified] = [changes.added, changes.removed, changes.modified].map(|it| it.len());
+            let [added, removed, modified] =
+                [changes.added, changes.removed, changes.modified].map(|it| it.len());
             let (dir, version) = (self.dir.display(), commit.commit.short());
-            format!("{dir} holds {}@{version}: {added} added, {removed} removed, {modified} modified.", commit.dataset)
+            format!(
+                "{dir} holds {}@{version}: {added} added, {removed} removed, {modified} modified.",
+                commit.dataset
+            )
         })
     }
 }

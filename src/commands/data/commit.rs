@@ -30,7 +30,8 @@ impl Command {
         let Self { dataset, dir, branch, message, force } = &self;
         let client = context.client()?;
         let to = Destination { dataset, branch, message, force: *force };
-        let FolderCommit { committed, kept } = client.commit_folder(&mut input::folder(context, dir)?, &to)?;
+        let FolderCommit { committed, kept } =
+            client.commit_folder(&mut input::folder(context, dir)?, &to)?;
         if !kept.is_empty() {
             note(format!(
                 "kept others' changes to {}; `graven data checkout {dataset}@{} {}` brings them in",

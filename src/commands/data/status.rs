@@ -36,7 +36,8 @@ impl Command {
             report[kind] = paths.iter().map(|path| json!({"path": path.to_string_lossy()})).collect();
         }
         context.output.show(&report, |_| {
-            let lines = kinds.iter().flat_map(|(kind, all)| all.iter().map(|it| (*kind, it.display().to_string())));
+            let lines =
+                kinds.iter().flat_map(|(kind, all)| all.iter().map(|it| (*kind, it.display().to_string())));
             match (text::facts(lines), format!("{dataset}@{}", commit.short())) {
                 (lines, version) if lines.is_empty() => format!("Nothing changed since {version}."),
                 (lines, version) => format!("Since {version}:\n{lines}"),
@@ -48,7 +49,8 @@ impl Command {
 /// The folder that was named, or else the nearest one that has been committed or checked out.
 fn known(context: &Context, named: Option<&PathBuf>) -> Result<(Folder, Origin)> {
     const HINT: &str = "name a version and a folder: `graven data status REPO DIR`";
-    let start = input::folder(context, named.map_or(Path::new("."), |dir| dir)).map_err(|it| it.hint(HINT))?;
+    let start =
+        input::folder(context, named.map_or(Path::new("."), |dir| dir)).map_err(|it| it.hint(HINT))?;
     let path = start.path().to_owned();
     let above = path.ancestors().skip(1).take_while(|_| named.is_none());
     let mut folders = [start].into_iter().chain(above.filter_map(|dir| input::folder(context, dir).ok()));

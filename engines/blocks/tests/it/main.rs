@@ -3,3 +3,4 @@ mod folders;
 mod memory;
 mod merge;
 mod sharing;
+mod working;
