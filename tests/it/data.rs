@@ -92,7 +92,11 @@ fn separate_changes_merge_and_clashing_ones_keep_their_branch() {
     let diff = home.json(&format!("data diff d@{} d", before.as_str().unwrap()));
     assert_eq!(
         diff,
-        json!({"added": [{"path": "d"}], "removed": [{"path": "c"}], "modified": [{"path": "a"}]})
+        json!({
+            "added": [{"path": "d", "new_bytes": 1}],
+            "removed": [{"path": "c", "old_bytes": 1}],
+            "modified": [{"path": "a", "old_bytes": 1, "new_bytes": 1}],
+        })
     );
     assert!(home.packs().iter().all(|pack| pack.metadata().unwrap().len() < 10_000));
     assert!(home.refusal("data merge d@clashing", 2).contains("have both changed b"));

@@ -3,6 +3,7 @@
 mod api;
 mod audit;
 mod data;
+mod diff;
 mod errors;
 mod fit;
 mod home;

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::column::Column;
 use crate::reading::Scale;
 use crate::spelling::{self, number};
@@ -56,8 +58,8 @@ impl Column {
     /// Unlike `categories`, this does not depend on the kind that these rows suggest: "007" and
     /// "NA" find their levels even in a table where they stand alone.
     pub fn codes_among(&self, levels: &[String]) -> Vec<u32> {
-        let places: HashMap<Cow<str>, u32> = levels.iter().map(|level| caseless(level)).zip(0..).collect();
-        let find = |label: &str| places.get(&*caseless(label)).copied();
+        let places: HashMap<Cow<str>, u32> = levels.iter().map(|level| folded(level)).zip(0..).collect();
+        let find = |label: &str| places.get(&*folded(label)).copied();
         let by_code = self.source.dictionary.iter().enumerate().map(|(code, cell)| {
             let cell = spelling::bare(cell);
             let as_written = find(&spelling::label(cell));
@@ -107,20 +109,35 @@ impl Column {
     }
 }
 
-/// What labels that differ in letter case alone have in common. In a code of one or two characters,
-/// such as mW beside MW, case counts.
-pub(crate) fn caseless(label: &str) -> Cow<'_, str> {
-    let folds = label.chars().nth(2).is_some() && label.chars().any(char::is_uppercase);
-    if folds { label.to_lowercase().into() } else { label.into() }
+/// What labels have in common that differ only in letter case, in the width of their letters or in
+/// a full stop at the end. In a code of one or two characters, such as mW beside MW, case and stop count.
+pub(crate) fn folded(label: &str) -> Cow<'_, str> {
+    let is_word = |text: &str| text.chars().nth(2).is_some();
+    if label.contains(is_full_width) {
+        let narrow = label.chars().filter_map(|c| if is_full_width(c) { c.nfkc().next() } else { Some(c) });
+        return folded(&narrow.collect::<String>()).into_owned().into();
+    }
+    let stem = label.strip_suffix('.').filter(|stem| is_word(stem) && stem.ends_with(char::is_alphabetic));
+    let label = stem.unwrap_or(label);
+    if is_word(label) && label.chars().any(char::is_uppercase) {
+        label.to_lowercase().into()
+    } else {
+        label.into()
+    }
 }
 
-/// Gives labels that differ in letter case alone their commonest spelling.
+/// The wide forms of ASCII and of its space. Other compatibility forms, such as m², mean something else.
+fn is_full_width(c: char) -> bool {
+    matches!(c, '！'..='～' | '\u{3000}')
+}
+
+/// Gives labels that fold alike their commonest spelling.
 fn respell(labelled: &mut [(Cow<str>, usize)], counts: &[usize]) {
     labelled.sort_by_cached_key(|(label, code)| {
-        (caseless(label).into_owned(), Reverse(counts[*code]), label.clone())
+        (folded(label).into_owned(), Reverse(counts[*code]), label.clone())
     });
     for at in 1..labelled.len() {
-        if caseless(&labelled[at].0) == caseless(&labelled[at - 1].0) {
+        if folded(&labelled[at].0) == folded(&labelled[at - 1].0) {
             labelled[at].0 = labelled[at - 1].0.clone();
         }
     }

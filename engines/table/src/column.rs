@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cells::{Cells, Dictionary};
 use crate::reading::{Fault, Habits, Proof, Reading, Scale};
-use crate::spelling::{is_gap, shown};
+use crate::spelling::{bare, date, is_gap, shown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -130,8 +130,18 @@ impl Column {
 }
 
 impl Source {
+    fn is_date_among_day_counts(&self, code: usize) -> bool {
+        date::parse(bare(self.dictionary.cell(code))).is_some()
+            && self.dictionary.iter().map(bare).any(date::is_day_count)
+    }
+
     fn error(&self, code: usize, fault: Fault, scale: Scale) -> Error {
+        const AS_DATES: &str = "format the whole column as dates in the spreadsheet and save it again";
         let (problem, fix) = match (fault, scale) {
+            (Fault::DayCount, _) => ("looks like a spreadsheet's day count, not a date", AS_DATES),
+            (Fault::Stray, Scale::Numbers) if self.is_date_among_day_counts(code) => {
+                ("is a date among what look like a spreadsheet's day counts", AS_DATES)
+            }
             (Fault::Stray, Scale::Numbers) => ("is not a number", "correct or empty the cell"),
             (Fault::Stray, Scale::Dates) => ("is not a date", "write it like 2024-01-31, or empty the cell"),
             (Fault::Ambiguous, Scale::Numbers) => (

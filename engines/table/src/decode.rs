@@ -21,11 +21,11 @@ const OTHER_FORMATS: [(&[u8], &str); 8] = [
 ];
 const SAVE_AS_CSV: &str = "save it as CSV in UTF-8, plain or gzipped";
 
-pub fn gunzip<'a>(bytes: &'a [u8], name: &str) -> Result<Cow<'a, [u8]>> {
+pub fn gunzip<'a>(bytes: &'a [u8], name: &str, most: usize) -> Result<Cow<'a, [u8]>> {
     if !bytes.starts_with(b"\x1f\x8b") {
         return Ok(bytes.into());
     }
-    let limit = bytes.len().saturating_mul(limits::GZIP_RATIO).clamp(limits::GZIP_BYTES, limits::TEXT_BYTES);
+    let limit = bytes.len().saturating_mul(limits::GZIP_RATIO).max(limits::GZIP_BYTES).min(most);
     let mut plain = Vec::with_capacity(bytes.len().saturating_mul(6).min(limit));
     flate2::bufread::MultiGzDecoder::new(bytes).take(limit as u64 + 1).read_to_end(&mut plain).map_err(
         |cause| {

@@ -1,4 +1,4 @@
-//! Typed tables from files as people save them.
+//! Typed tables from files as people save them, and what differs between two of them.
 //!
 //! A format's module turns bytes into named columns of cells. Each column keeps its distinct cells
 //! once, and is read as numbers, dates or categories by the rules in `spelling`.
@@ -8,6 +8,7 @@ mod cells;
 mod column;
 mod decode;
 mod delimited;
+pub mod diff;
 mod header;
 mod limits;
 mod reading;
@@ -22,3 +23,4 @@ pub use categories::Categories;
 pub use column::{Column, Kind};
 pub use spreadsheet::spreadsheet_safe;
 pub use table::Table;
+pub use threads::Threads;

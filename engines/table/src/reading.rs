@@ -48,6 +48,7 @@ pub enum Fault {
     Stray,
     Ambiguous,
     OtherCurrency,
+    DayCount,
 }
 
 #[derive(Debug)]
@@ -111,6 +112,10 @@ impl Reading {
             }
             None => f64::NAN,
         });
+        if self.scale == Scale::Dates && meaning.is_none() && date::is_day_count(cell) {
+            self.fault.get_or_insert((code, Fault::DayCount));
+            return true;
+        }
         let read = meaning.is_some() || spelling::is_gap_among_values(cell);
         if !read {
             self.fault.get_or_insert((code, Fault::Stray));

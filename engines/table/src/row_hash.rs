@@ -1,6 +1,6 @@
 //! A hash of each row's values. Held-out rows are chosen by it, so it must never change.
 
-use crate::categories::caseless;
+use crate::categories::folded;
 use crate::column::Column;
 use crate::spelling::number;
 
@@ -28,18 +28,21 @@ fn cell_hash(column: &Column, code: usize) -> Option<u64> {
     // old rows' hashes as they were.
     let label = column.label(code)?;
     let short = number::plain(&label).filter(|_| label.len() < 16);
-    Some(short.map_or_else(|| text_hash(&caseless(&label)), |value| mix((value + 0.0).to_bits())))
+    Some(short.map_or_else(|| text_hash(&folded(&label)), |value| mix((value + 0.0).to_bits())))
+}
+
+fn text_hash(text: &str) -> u64 {
+    bytes_hash(text.bytes())
 }
 
 /// 64-bit FNV-1a (Fowler, Noll and Vo), mixed.
-fn text_hash(text: &str) -> u64 {
-    mix(text
-        .bytes()
+pub fn bytes_hash(bytes: impl Iterator<Item = u8>) -> u64 {
+    mix(bytes
         .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)))
 }
 
 /// One step of SplitMix64 (Steele, Lea and Flood, 2014).
-fn mix(state: u64) -> u64 {
+pub fn mix(state: u64) -> u64 {
     let z = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
     let z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);

@@ -7,7 +7,7 @@ use crate::column::{Column, Draft};
 use crate::reading::{Habits, Proof, Scale};
 use crate::spelling::composed;
 use crate::threads::Threads;
-use crate::{decode, delimited, header, row_hash, totals};
+use crate::{decode, delimited, header, limits, row_hash, totals};
 
 /// Holds at least one column.
 #[derive(Clone, Debug)]
@@ -22,21 +22,29 @@ pub(crate) struct Sheet {
     pub columns: Vec<Cells>,
     /// Whether 1.234 is a fraction unless the table shows otherwise.
     pub decimal_point_usual: bool,
+    /// The titles and comments above the header.
+    pub titles: Vec<String>,
+}
+
+impl Sheet {
+    /// Gzip may expand to `most` bytes. The threads suit the table's size.
+    pub fn parse(bytes: &[u8], name: &str, most: usize) -> Result<(Self, Threads)> {
+        let bytes = decode::gunzip(bytes, name, most)?;
+        let threads = Threads::for_bytes(bytes.len());
+        Ok((delimited::read(&decode::text(&bytes, name)?, name, &threads)?, threads))
+    }
 }
 
 impl Table {
     /// Reads CSV or TSV, plain or gzipped. `name` is for messages.
     pub fn parse(bytes: &[u8], name: &str) -> Result<Self> {
-        let bytes = decode::gunzip(bytes, name)?;
-        let threads = Threads::for_bytes(bytes.len());
-        let sheet = delimited::read(&decode::text(&bytes, name)?, name, &threads)?;
-        drop(bytes);
+        let (sheet, threads) = Sheet::parse(bytes, name, limits::TEXT_BYTES)?;
         Self::from_sheet(sheet, name, &threads)
     }
 
     fn from_sheet(sheet: Sheet, name: &str, threads: &Threads) -> Result<Self> {
         let decimal_point_usual = sheet.decimal_point_usual;
-        let (names, columns) = header::named_columns(&sheet.names, sheet.columns);
+        let (names, columns) = header::named_columns(&sheet.names, sheet.columns, header::is_leftover);
         if columns.first().is_none_or(|cells| cells.codes.is_empty()) {
             return Err(Error::invalid(format!("{name} has a header but no rows"))
                 .hint("put the rows under the line that names the columns"));

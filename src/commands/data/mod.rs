@@ -24,7 +24,7 @@ pub enum Command {
     Checkout(checkout::Command),
     /// What has changed in a folder
     Status(status::Command),
-    /// The files that differ between two versions
+    /// The files that differ between two versions, and the rows of tables
     Diff(diff::Command),
     /// Bring a branch's changes into main, and close it
     Merge {

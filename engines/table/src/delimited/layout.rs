@@ -17,6 +17,7 @@ const SAMPLE_BYTES: usize = 1 << 20;
 
 pub struct Layout<'a> {
     pub separator: u8,
+    pub titles: Vec<String>,
     pub header: StringRecord,
     pub body: Lines<'a>,
 }
@@ -128,7 +129,17 @@ pub fn find(lines: Lines) -> Result<Layout> {
         return Err(Error::invalid(format!("line {line} of {file} holds numbers where column names belong"))
             .hint("put a line above the rows that names every column"));
     }
-    Ok(Layout { separator: sample.separator, header: header.cells, body: lines.split_at(header.end).1 })
+    let above = lines.text.lines().take((header.line - lines.first) as usize);
+    // A spreadsheet pads a title with separators, and may quote it.
+    let is_padding = |c: char| c == char::from(sample.separator) || c == '"' || c.is_whitespace();
+    let titles =
+        above.map(|line| line.trim_matches(is_padding).to_owned()).filter(|line| !line.is_empty()).collect();
+    Ok(Layout {
+        separator: sample.separator,
+        titles,
+        header: header.cells,
+        body: lines.split_at(header.end).1,
+    })
 }
 
 /// Excel's `sep=;` line.

@@ -37,7 +37,7 @@ pub fn read(text: &str, file: &str, threads: &Threads) -> Result<Sheet> {
         parts => join(parts?, width, threads),
     };
     let names = layout.header.iter().map(str::to_owned).collect();
-    Ok(Sheet { names, columns, decimal_point_usual: layout.separator != b';' })
+    Ok(Sheet { names, columns, decimal_point_usual: layout.separator != b';', titles: layout.titles })
 }
 
 /// The cuts depend on the text alone, so that every machine builds the same dictionaries.

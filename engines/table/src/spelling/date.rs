@@ -56,6 +56,12 @@ pub fn parse(cell: &str) -> Option<Meaning> {
     }
 }
 
+/// Whether this may be a spreadsheet's number for a day from 1927 to 2099. Which day cannot be told:
+/// some workbooks count from 1900 and some from 1904.
+pub fn is_day_count(cell: &str) -> bool {
+    super::number::plain(&cell.replacen(',', ".", 1)).is_some_and(|days| (10_000.0..73_051.0).contains(&days))
+}
+
 /// The place, from 1, of the name that starts with this word of three or more letters.
 fn position(word: &str, names: &[&str]) -> Option<i8> {
     let starts = |name: &&str| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));

@@ -54,3 +54,12 @@ fn letter_case_counts_in_short_codes_alone() {
     assert_eq!(with_x(&["DREAM", "biscoe"]).columns()[0].codes_among(&known), [1, 0]);
     assert_eq!(with_x(&["DREAM"]).row_hashes(), with_x(&["Dream"]).row_hashes());
 }
+
+#[test]
+fn wide_letters_and_a_last_full_stop_make_no_new_level() {
+    let cells = ["Dream", "Ｄｒｅａｍ", "Dream.", "Dream", ">50K.", ">50K", ">50K"];
+    assert_categories(&cells, &[">50K", "Dream"], &[1, 1, 1, 1, 0, 0, 0]);
+    assert_eq!(with_x(&["ＤＲＥＡＭ", "Dream."]).columns()[0].codes_among(&["Dream".to_owned()]), [0, 0]);
+    let apart = ["No", "No.", "m2", "m²", "v1.2", "v1.2.", "wait", "wait..."];
+    assert_eq!(with_x(&apart).columns()[0].categories().levels, apart);
+}

@@ -1,4 +1,6 @@
 mod categories;
+mod diff;
+mod diff_edits;
 mod files;
 mod hashes;
 mod properties;

@@ -114,3 +114,13 @@ fn a_column_is_read_as_any_kind() {
     assert!(with_x(&[""]).columns()[0].dates().unwrap()[0].is_nan());
     assert_fails(with_x(&["12"]).columns()[0].dates(), &["\"12\"", "not a date"]);
 }
+
+#[test]
+fn day_counts_among_dates_are_named() {
+    let table = with_x(&["2024-01-30", "45322", "45323.5", "", "2024-02-03"]);
+    assert_eq!(table.columns()[0].kind(), Kind::Date);
+    assert_fails(table.columns()[0].dates(), &["\"45322\"", "line 3", "day count"]);
+    let table = with_x(&["45322", "45323", "45324", "2024-02-03"]);
+    assert_fails(table.columns()[0].numbers(), &["2024-02-03", "line 5", "day counts"]);
+    assert_eq!(with_x(&["45322", "45323"]).columns()[0].kind(), Kind::Number);
+}
