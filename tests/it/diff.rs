@@ -41,7 +41,7 @@ fn a_table_shows_its_rows_and_columns_here_and_on_a_server() {
         assert_eq!(table["samples"][0]["cells"][1], json!({"column": "age", "old": "30", "new": "31"}));
         let text = home.run("data diff d d@new t.csv").exited(0).out;
         let lines = [
-            "modified     t.csv (37 B -> 56 B)",
+            "modified     t.csv (37 B -> 54 B)",
             "rows by id: 1 added, 1 removed, 1 changed, 1 the same",
             "columns added: town",
             "cells changed: 1 in age",

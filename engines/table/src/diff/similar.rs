@@ -37,6 +37,7 @@ pub fn pair(versions: &Versions, pairs: &mut Pairs) {
         search.set_aside_rewritten(&left);
         found.join(&search.hashes(&search.likeness.steady, &left));
     }
+    pair_edits_in_place(&search.likeness, &mut found);
     for _ in 0..ROUNDS {
         let wishes = search.best_partners(&found.left());
         if wishes.iter().filter(|&&[old, new]| found.add(old, new)).count() == wishes.len() {
@@ -47,11 +48,24 @@ pub fn pair(versions: &Versions, pairs: &mut Pairs) {
     for [old, new] in found.all() {
         pairs.add(rows[OLD][old as usize], rows[NEW][new as usize]);
     }
-    pair_in_place(&search.likeness, &found.left()[OLD], pairs);
+    pair_after_neighbours(&search.likeness, &found.left()[OLD], pairs);
+}
+
+/// Where rows have few values, several are one cell away, and the one with the same number is meant.
+fn pair_edits_in_place(likeness: &Likeness, found: &mut Pairs) {
+    let judge = likeness.judge(likeness.rows[NEW].len());
+    for &old in &found.left()[OLD] {
+        if let Ok(new) = likeness.rows[NEW].binary_search(&likeness.rows[OLD][old as usize])
+            && likeness.agreement([old, new as u32]).1 == 1
+            && judge([old, new as u32]).is_some()
+        {
+            found.add(old, new as u32);
+        }
+    }
 }
 
 /// A row that follows the same row in both versions needs only half of its cells to agree.
-fn pair_in_place(likeness: &Likeness, left: &[u32], pairs: &mut Pairs) {
+fn pair_after_neighbours(likeness: &Likeness, left: &[u32], pairs: &mut Pairs) {
     for &old in left {
         let row = likeness.rows[OLD][old as usize];
         let place = row.checked_sub(1).map_or(Some(0), |above| Some(pairs.partner(OLD, above)? + 1));
