@@ -1,24 +1,70 @@
-//! Frees what uploads left behind when their process died before the log named them.
+//! Frees what nothing names: the blocks of pruned versions, and uploads whose process died.
 
+use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, SystemTime};
 
+use graven_blocks::{Live, Reader, Repacked, repack};
 use graven_domain::access::Role;
-use graven_values::Result;
+use graven_domain::dataset::{Dataset, DatasetCommand};
+use graven_projections::history::History;
+use graven_values::{Error, Hash, Name, NewPack, PackId, Result, Stored};
 
-use crate::Session;
+use crate::dataset::repository;
+use crate::{Session, WriteOptions, pack};
+
+/// A rewrite that gives a pack to each gap in history leaves small packs, which a second one joins.
+const REWRITES: usize = 2;
 
 #[derive(Default)]
 pub struct Collected {
+    /// The files that were deleted from the blob store.
     pub files: u64,
+    /// What it shrank by.
     pub bytes: u64,
 }
 
 impl Session {
-    /// Anything younger than `min_age` may belong to a commit in flight, and stays. Even so a pack is
-    /// retired in the log first, so that a commit which comes later still is refused, never broken.
-    pub fn collect(&self, min_age: Duration) -> Result<Collected> {
+    /// Repacks one dataset or all. One that fails is left as it was, and reported after the others
+    /// are done.
+    pub fn collect(&self, dataset: Option<Name>, min_age: Duration) -> Result<Collected> {
         self.require(Role::Write)?;
         self.tidy()?;
+        let datasets = self.one_or_all(dataset)?;
+        let (mut deleted, mut written, mut failure) = (vec![], 0, None);
+        for dataset in datasets {
+            for _ in 0..REWRITES {
+                match self.repack(&dataset) {
+                    Ok(Repacked { added, retired }) if !retired.is_empty() => {
+                        deleted.extend(retired.iter().map(|pack| pack.bytes));
+                        written += added.iter().map(|pack| pack.bytes).sum::<u64>();
+                        continue;
+                    }
+                    Ok(_) => {}
+                    Err(error) => {
+                        let message = format!("cannot collect {dataset}: {error}");
+                        failure.get_or_insert(Error { message, ..error });
+                    }
+                }
+                break;
+            }
+        }
+        // This comes even after a failure, since on a full disk it makes the room to try again.
+        self.app.sweep()?;
+        deleted.extend(self.free_uploads(min_age)?);
+        let bytes = deleted.iter().sum::<u64>().saturating_sub(written);
+        failure.map_or(Ok(Collected { files: deleted.len() as u64, bytes }), Err)
+    }
+
+    pub(crate) fn one_or_all(&self, dataset: Option<Name>) -> Result<Vec<Name>> {
+        match dataset {
+            Some(name) => Ok(vec![self.dataset(&name)?.name]),
+            None => self.read(|db| db.dataset_names())?.iter().map(|name| name.parse()).collect(),
+        }
+    }
+
+    /// Anything younger than `min_age` may belong to a commit in flight, and stays. Even so a pack is
+    /// retired in the log first, so that a commit which comes later still is refused, never broken.
+    fn free_uploads(&self, min_age: Duration) -> Result<Vec<u64>> {
         let before = SystemTime::now().checked_sub(min_age).unwrap_or(SystemTime::UNIX_EPOCH);
         let unowned = |packs: &[_]| self.read(|db| db.unowned(packs));
         let found = unowned(&self.app.blobs.packs_from_before(before)?)?;
@@ -26,9 +72,71 @@ impl Session {
         // A commit may have claimed some in between. The others are retired by now, if they were not already.
         let freed = unowned(&found)?;
         freed.iter().try_for_each(|pack| self.app.blobs.delete(pack.id))?;
-        let sizes =
-            [freed.iter().map(|pack| pack.bytes).collect(), self.app.blobs.delete_unfinished(before)?]
-                .concat();
-        Ok(Collected { files: sizes.len() as u64, bytes: sizes.iter().sum() })
+        Ok([freed.iter().map(|pack| pack.bytes).collect(), self.app.blobs.delete_unfinished(before)?]
+            .concat())
+    }
+
+    fn repack(&self, dataset: &Name) -> Result<Repacked> {
+        self.rewriting(std::slice::from_ref(dataset), |store| {
+            let (_, history) = self.history(dataset)?;
+            let mut live = Live::default();
+            for tree in history.live {
+                if tree.own.is_empty() {
+                    live.kept.push(tree.tree.root)
+                } else {
+                    live.branches.push(tree.tree)
+                }
+            }
+            let repacked = repack(store, &history.packs, &live)?;
+            let done = repacked.retired.is_empty() || self.swap(dataset, &repacked)?;
+            Ok(done.then_some(repacked))
+        })
+    }
+
+    /// Puts the new packs in the place of the old, once it has seen that every live tree is whole
+    /// without those. Fails if something has come meanwhile to need a block that would go, and answers
+    /// false if another collection was first.
+    fn swap(&self, dataset: &Name, Repacked { added, retired }: &Repacked) -> Result<bool> {
+        let retired: Vec<_> = retired.iter().map(|pack| pack.id).collect();
+        let mut whole = HashSet::new();
+        loop {
+            let (revision, history) = self.history(dataset)?;
+            if retired.iter().any(|id| history.packs.binary_search(id).is_err()) {
+                return Ok(false);
+            }
+            self.check_without(&history, &retired, added, &mut whole)?;
+            let (name, added, retired) = (dataset.clone(), added.clone(), retired.clone());
+            let appended = self.append(&WriteOptions::default(), move |tx| {
+                if tx.state::<Dataset>(&name)?.revision != revision {
+                    return Ok(());
+                }
+                let command = DatasetCommand::Repack { added: added.clone(), retired: retired.clone() };
+                tx.execute::<Dataset>(&name, command)?;
+                pack::add(tx, &repository(&name), &added)?;
+                pack::retire(tx, &retired)
+            })?;
+            if !appended.records.is_empty() {
+                return Ok(true);
+            }
+        }
+    }
+
+    /// `whole` holds the trees that were checked before, so that catching up with commits is quick.
+    fn check_without(
+        &self,
+        history: &History,
+        retired: &[PackId],
+        added: &[NewPack],
+        whole: &mut HashSet<(Hash, Vec<PackId>)>,
+    ) -> Result<()> {
+        let mut future =
+            BTreeSet::from_iter(history.packs.iter().copied().chain(added.iter().map(|pack| pack.id)));
+        retired.iter().for_each(|id| _ = future.remove(id));
+        let reader = Reader::open(self, &Vec::from_iter(future.clone()))?;
+        for live in history.live.iter().filter(|live| whole.insert((live.tree.root, live.own.clone()))) {
+            let packs = BTreeSet::from_iter(future.iter().chain(&live.own).copied()).into_iter().collect();
+            reader.check(&Stored { packs, ..live.tree.clone() })?;
+        }
+        Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use graven_blocks::{Reader, Tree, Writer};
+use graven_blocks::{Packs, Reader, Tree, Writer};
 use graven_domain::dataset::{Dataset, DatasetCommand, DatasetEvent, MAIN, id_of};
 use graven_domain::pack::Owner;
 use graven_domain::reference::DataRef;
@@ -23,13 +23,15 @@ pub(crate) struct Merge {
     branch: Name,
     /// Where main and the branch stood when it was prepared.
     seen: [Option<Hash>; 2],
+    /// The repository's packs at that time.
+    kept: Vec<PackId>,
     /// The branch's last commit, or main's if the branch has none.
     pub head: Hash,
     merged: Stored,
     /// The branch's own files, which differ from the merged ones if main moved.
     pub head_tree: Stored,
     pub evaluation: Option<Stored>,
-    pub packs: Vec<NewPack>,
+    packs: Vec<NewPack>,
 }
 
 impl Session {
@@ -99,13 +101,9 @@ impl Session {
         options: &WriteOptions,
         decide: impl Fn(&mut Decision, Vec<Merge>) -> Result<()> + Clone + Send + 'static,
     ) -> Result<Appended> {
-        loop {
-            let (mut merges, mut packs, decide) = (vec![], vec![], decide.clone());
-            for dataset in datasets {
-                let merge = self.abandon_if_failed(&packs, self.prepare_merge(dataset, branch))?;
-                packs.extend(&merge.packs);
-                merges.push(merge);
-            }
+        self.rewriting(datasets, |store| {
+            let prepared = datasets.iter().map(|dataset| self.prepare_merge(store, dataset, branch));
+            let (merges, decide) = (prepared.collect::<Result<Vec<_>>>()?, decide.clone());
             let appended = self.append(options, move |tx| {
                 for merge in &merges {
                     if !merge.is_current(tx)? {
@@ -113,17 +111,13 @@ impl Session {
                     }
                 }
                 decide(tx, merges)
-            });
-            let appended = self.abandon_if_failed(&packs, appended)?;
-            if !appended.records.is_empty() {
-                return Ok(appended);
-            }
-            self.abandon(&packs)?;
-        }
+            })?;
+            Ok((!appended.records.is_empty()).then_some(appended))
+        })
     }
 
     /// The slow half of a merge, done outside the log's lock.
-    fn prepare_merge(&self, dataset: &Name, branch: &Name) -> Result<Merge> {
+    fn prepare_merge(&self, store: &dyn Packs, dataset: &Name, branch: &Name) -> Result<Merge> {
         let (base, head, main, kept) = self.read(|db| {
             let open = db.branch(dataset, branch)?.filter(|found| found.status == BranchStatus::Open);
             let open =
@@ -151,7 +145,7 @@ impl Session {
             Tree::merge(&tree_of(&base)?, &ours, &theirs).map_err(|paths| clash(dataset, branch, &paths))?;
         let mut trees = vec![&merged, &ours];
         trees.extend(head.beside.evaluation.is_some().then_some(&evaluation));
-        let mut writer = Writer::new(self, &kept)?;
+        let mut writer = Writer::new(store, &kept)?;
         writer.follow(&theirs);
         trees.iter().try_for_each(|tree| writer.copy(tree, &source))?;
         let (stored, packs) = writer.finish_all(&trees)?;
@@ -159,6 +153,7 @@ impl Session {
             dataset: dataset.clone(),
             branch: branch.clone(),
             seen,
+            kept,
             head: head.commit.id,
             merged: stored[0].clone(),
             head_tree: stored[1].clone(),
@@ -169,10 +164,11 @@ impl Session {
 }
 
 impl Merge {
-    /// False if main or the branch moved since `prepare_merge`.
+    /// False if main or the branch moved, or a collection retired packs, since `prepare_merge`.
     fn is_current(&self, tx: &mut Decision) -> Result<bool> {
         let dataset = tx.state::<Dataset>(&self.dataset)?;
-        Ok([&dataset.main, &dataset.branch(&self.branch)?.head].map(id_of) == self.seen)
+        Ok([&dataset.main, &dataset.branch(&self.branch)?.head].map(id_of) == self.seen
+            && dataset.keeps(&self.kept))
     }
 
     /// Returns main's commit afterwards.
@@ -197,7 +193,7 @@ pub(crate) fn discard(tx: &mut Decision, dataset: &Name, branch: Name, reason: &
     }
 }
 
-fn repository(dataset: &Name) -> Owner {
+pub(crate) fn repository(dataset: &Name) -> Owner {
     Owner::Repository { dataset: dataset.clone() }
 }
 

@@ -1,5 +1,6 @@
 //! Packs: moving their bytes, giving them an owner, and deleting the retired ones.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use graven_blocks::{Bytes, Packs, Reader, check_pack};
@@ -30,6 +31,11 @@ impl Packs for Session {
         self.require(Role::Read)?;
         self.app.blobs.size(id)
     }
+
+    fn moved(&self, id: PackId) -> Result<Vec<PackId>> {
+        self.look_again();
+        Session::read(self, |db| db.heirs(id))
+    }
 }
 
 impl Session {
@@ -47,14 +53,28 @@ impl Session {
         trees: impl IntoIterator<Item = &'a Stored>,
         known: &[PackId],
     ) -> Result<Vec<NewPack>> {
-        let mut ids = vec![];
-        for tree in trees {
-            Reader::open(self, &tree.packs)?.check(tree)?;
-            ids.extend(tree.packs.iter().filter(|id| !known.contains(id)));
+        let trees: Vec<_> = trees.into_iter().collect();
+        let named: BTreeSet<_> = trees.iter().flat_map(|tree| &tree.packs).copied().collect();
+        let new = &named - &known.iter().copied().collect();
+        let checked = trees.iter().try_for_each(|tree| Reader::open(self, &tree.packs)?.check(tree));
+        let sized = |id: &PackId| Ok(NewPack { id: *id, bytes: self.size(*id)? });
+        let found = checked.and_then(|()| new.iter().map(sized).collect());
+        if found.is_ok() || !self.any_retired(named)? {
+            return found;
         }
-        ids.sort_unstable();
-        ids.dedup();
-        ids.into_iter().map(|id| Ok(NewPack { id, bytes: self.size(id)? })).collect()
+        let refusal =
+            Error::conflict("a pack that the files rest on has been retired").hint("store the files again");
+        self.abandon_if_failed(&new.iter().flat_map(sized).collect::<Vec<_>>(), Err(refusal))
+    }
+
+    pub(crate) fn any_retired(&self, packs: impl IntoIterator<Item = PackId>) -> Result<bool> {
+        self.look_again();
+        for id in packs {
+            if self.read(|db| db.is_retired(id))? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Leaves no bytes behind from a write that was refused. One that failed in the database may
@@ -98,7 +118,7 @@ impl App {
         }
     }
 
-    fn sweep(&self) -> Result<()> {
+    pub(crate) fn sweep(&self) -> Result<()> {
         let (noted, size) = (
             self.log.note(SWEPT)?.and_then(|bytes| bytes.try_into().ok()).map(u64::from_be_bytes),
             self.log.size()?,

@@ -22,6 +22,7 @@ pub struct Commit {
     /// What became of a temporary commit's branch.
     #[serde(deserialize_with = "wire::lower_some")]
     pub temporary: Option<String>,
+    pub pruned: bool,
     pub bytes_added: u64,
     pub time: Timestamp,
     pub actor: String,
@@ -47,7 +48,7 @@ fn branch_of(dataset: &Name, branch: &Name) -> [Argument; 2] {
 fn fields() -> String {
     format!(
         "{{ dataset commit: hash parent branch message tree {FILES} beside {{ evaluation {FILES} incoming {FILES} }}
-        temporary bytes_added: bytesAdded time actor }}"
+        temporary pruned bytes_added: bytesAdded time actor }}"
     )
 }
 
@@ -61,7 +62,7 @@ impl Client {
     }
 
     /// `version` is REPO, REPO@branch, REPO@commit or model:MODEL.
-    /// Refused if its files went with their branch.
+    /// Refused if its files were pruned or went with their branch.
     pub fn commit(&self, version: &str) -> Result<Commit> {
         let query = format!(
             "query($version: String!) {{ commit(version: $version) {} still: commit(version: $version) {{ stored {{ root }} }} }}",

@@ -126,4 +126,8 @@ impl Packs for Client {
     fn size(&self, id: PackId) -> Result<u64> {
         self.with_packs(|packs| packs.size(id))
     }
+
+    fn moved(&self, id: PackId) -> Result<Vec<PackId>> {
+        self.with_packs(|packs| packs.moved(id))
+    }
 }

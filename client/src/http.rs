@@ -10,7 +10,7 @@ use graven_values::{Code, Error, OrFail, PackId, Result};
 use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{StatusCode, Url};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::wire::first_error;
 
@@ -137,5 +137,14 @@ impl Packs for Remote {
     fn size(&self, id: PackId) -> Result<u64> {
         let answer = self.json(&self.call(Retry::WhileAway, || self.http.get(self.pack_url(id)))?)?;
         answer["bytes"].as_u64().ok_or_else(|| self.stranger("with no size"))
+    }
+
+    fn moved(&self, id: PackId) -> Result<Vec<PackId>> {
+        let request =
+            json!({"query": "query($pack: String!) { movedPack(pack: $pack) }", "variables": {"pack": id}});
+        let mut answer = self.graphql(&request, Retry::WhileAway)?;
+        first_error(&answer).map_or(Ok(()), Err)?;
+        let packs = answer.pointer_mut("/data/movedPack").map(Value::take).unwrap_or_default();
+        serde_json::from_value(packs).map_err(|_| self.stranger("with no packs"))
     }
 }

@@ -36,6 +36,7 @@ impl Beside {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Branch {
+    base: Option<Hash>,
     /// Its last commit, which is where main stood until it has one.
     pub head: Option<Commit>,
     pub beside: Beside,
@@ -44,11 +45,15 @@ pub struct Branch {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Dataset {
+    /// How many events it has had.
+    pub revision: u64,
     commits: u64,
     pub main: Option<Commit>,
     branches: BTreeMap<Name, Branch>,
     /// The packs of kept history.
     packs: BTreeSet<PackId>,
+    pinned: BTreeSet<Hash>,
+    pruned: BTreeSet<Hash>,
 }
 
 pub enum DatasetCommand {
@@ -79,6 +84,19 @@ pub enum DatasetCommand {
         branch: Name,
         reason: String,
     },
+    /// For good. Does nothing if the commit is pinned already.
+    Pin {
+        commit: Hash,
+        reason: String,
+    },
+    Prune {
+        commits: Vec<Hash>,
+    },
+    /// `added` holds all that is still needed of `retired`.
+    Repack {
+        added: Vec<NewPack>,
+        retired: Vec<PackId>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
@@ -107,6 +125,18 @@ pub enum DatasetEvent {
     DatasetDiscarded {
         branch: Name,
         reason: String,
+        retired: Vec<PackId>,
+    },
+    DatasetPinned {
+        commit: Hash,
+        reason: String,
+    },
+    DatasetPruned {
+        commits: Vec<Hash>,
+    },
+    /// Earlier events go on naming the retired packs, whose live blocks are now in the dataset's others.
+    DatasetRepacked {
+        added: Vec<NewPack>,
         retired: Vec<PackId>,
     },
 }
@@ -162,8 +192,40 @@ impl Dataset {
                 let retired = self.branch(&branch)?.packs.clone();
                 DatasetEvent::DatasetDiscarded { branch, reason, retired }
             }
+            DatasetCommand::Pin { commit, reason } => return self.pin(commit, reason),
+            DatasetCommand::Prune { commits } => return self.prune(commits),
+            DatasetCommand::Repack { added, retired } => {
+                if !self.keeps(&retired) {
+                    return Err(Error::conflict("a pack to retire is not one of the dataset's"));
+                }
+                DatasetEvent::DatasetRepacked { added, retired }
+            }
         };
         Ok(vec![event])
+    }
+
+    /// Whether all of these are packs of kept history.
+    pub fn keeps(&self, packs: &[PackId]) -> bool {
+        packs.iter().all(|id| self.packs.contains(id))
+    }
+
+    fn pin(&self, commit: Hash, reason: String) -> Result<Vec<DatasetEvent>> {
+        if self.pruned.contains(&commit) {
+            return Err(was_pruned(&format!("version {}", commit.short())));
+        }
+        Ok(Vec::from_iter(
+            (!self.pinned.contains(&commit)).then_some(DatasetEvent::DatasetPinned { commit, reason }),
+        ))
+    }
+
+    fn prune(&self, mut commits: Vec<Hash>) -> Result<Vec<DatasetEvent>> {
+        let bases = self.branches.values().filter_map(|branch| branch.base);
+        let needed: BTreeSet<_> = bases.chain(id_of(&self.main)).collect();
+        if let Some(id) = commits.iter().find(|id| needed.contains(id) || self.pinned.contains(id)) {
+            return Err(Error::conflict(format!("version {} is in use, so it cannot be pruned", id.short())));
+        }
+        commits.retain(|id| !self.pruned.contains(id));
+        Ok(Vec::from_iter((!commits.is_empty()).then_some(DatasetEvent::DatasetPruned { commits })))
     }
 
     /// A tree may rest on kept history and on its own branch, never on another's packs: so a
@@ -199,10 +261,11 @@ impl Dataset {
     }
 
     fn evolve(&mut self, event: DatasetEvent) {
+        self.revision += 1;
         match event {
             DatasetEvent::DatasetCommitted { commit, added } => self.keep(Some(commit), &added),
-            DatasetEvent::DatasetBranched { branch, .. } => {
-                self.branches.insert(branch, Branch { head: self.main.clone(), ..Branch::default() });
+            DatasetEvent::DatasetBranched { branch, base } => {
+                self.branches.insert(branch, Branch { base, head: self.main.clone(), ..Branch::default() });
             }
             DatasetEvent::DatasetTempCommitted { branch, commit, beside, added } => {
                 self.commits += 1;
@@ -215,8 +278,19 @@ impl Dataset {
                 self.branches.remove(&branch);
             }
             DatasetEvent::DatasetDiscarded { branch, .. } => drop(self.branches.remove(&branch)),
+            DatasetEvent::DatasetPinned { commit, .. } => drop(self.pinned.insert(commit)),
+            DatasetEvent::DatasetPruned { commits } => self.pruned.extend(commits),
+            DatasetEvent::DatasetRepacked { added, retired } => {
+                self.keep(None, &added);
+                retired.iter().for_each(|id| _ = self.packs.remove(id));
+            }
         }
     }
+}
+
+pub fn was_pruned(version: &str) -> Error {
+    Error::not_found(format!("{version} was pruned, so its files are gone"))
+        .hint("use a version that `graven data log` does not mark as pruned")
 }
 
 pub fn id_of(commit: &Option<Commit>) -> Option<Hash> {

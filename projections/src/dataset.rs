@@ -1,16 +1,16 @@
 //! Datasets, with their branches and commits.
 
 use graven_domain::Record;
-use graven_domain::dataset::{Beside, Commit, DatasetEvent, MAIN};
+use graven_domain::dataset::{Beside, Commit, DatasetEvent, MAIN, was_pruned};
 use graven_values::{Error, Hash, Name, NewPack, Stored};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::db::{Db, Result, int, json, made};
+use crate::db::{Db, Result, int, json, made, number_at};
 use crate::page::{Page, Selection, Slice};
 
 pub(crate) const SCHEMA: &str = "
-    CREATE TABLE datasets (position INTEGER PRIMARY KEY, name TEXT UNIQUE, doc TEXT NOT NULL);
+    CREATE TABLE datasets (position INTEGER PRIMARY KEY, name TEXT UNIQUE, revision INTEGER, doc TEXT NOT NULL);
     CREATE TABLE branches (position INTEGER PRIMARY KEY, dataset TEXT, name TEXT, doc TEXT NOT NULL);
     CREATE INDEX branches_by_name ON branches (dataset, name);
     CREATE TABLE commits (position INTEGER PRIMARY KEY, dataset TEXT, id TEXT, branch TEXT, doc TEXT NOT NULL);
@@ -50,6 +50,8 @@ pub struct CommitView {
     pub beside: Beside,
     /// What became of a temporary commit's branch. Its bytes are stored only while that is open.
     pub temporary: Option<BranchStatus>,
+    /// Whether this version of main was given up.
+    pub pruned: bool,
     /// What the blob store grew by.
     pub bytes_added: u64,
     pub time: Timestamp,
@@ -57,13 +59,17 @@ pub struct CommitView {
 }
 
 impl CommitView {
-    /// Its files, unless they went with its branch.
+    pub fn name(&self) -> String {
+        format!("{}@{}", self.dataset, self.commit.id.short())
+    }
+
+    /// Its files, unless they were pruned or went with its branch.
     pub fn stored(&self) -> Result<&Stored, Error> {
         match self.temporary {
+            _ if self.pruned => Err(was_pruned(&self.name())),
             None | Some(BranchStatus::Open) => Ok(&self.commit.tree),
             Some(fate) => {
-                let (dataset, id) = (&self.dataset, self.commit.id.short());
-                Err(Error::not_found(format!("{dataset}@{id} was temporary, and its branch is {fate}"))
+                Err(Error::not_found(format!("{} was temporary, and its branch is {fate}", self.name()))
                     .hint("use a commit of main"))
             }
         }
@@ -78,6 +84,7 @@ pub(crate) fn project(db: &Db, record: &Record, dataset: Name, event: DatasetEve
         commit,
         beside: Beside::default(),
         temporary: None,
+        pruned: false,
         bytes_added: added.iter().map(|pack| pack.bytes).sum(),
         time: record.time,
         actor: record.actor.clone(),
@@ -87,7 +94,8 @@ pub(crate) fn project(db: &Db, record: &Record, dataset: Name, event: DatasetEve
         db.write("INSERT INTO commits VALUES (?, ?, ?, ?, ?)", row)
     };
     let doc = json(&DatasetView { name: dataset.clone(), created: record.time })?;
-    db.write("INSERT OR IGNORE INTO datasets VALUES (?, ?, ?)", (position, &*dataset, doc))?;
+    let sql = "INSERT INTO datasets VALUES (?1, ?2, ?3, ?4) ON CONFLICT (name) DO UPDATE SET revision = ?3";
+    db.write(sql, (position, &*dataset, int(record.version), doc))?;
     match event {
         DatasetEvent::DatasetCommitted { commit, added } => {
             insert(view(Name::from_lossy(MAIN), commit, &added))
@@ -112,6 +120,11 @@ pub(crate) fn project(db: &Db, record: &Record, dataset: Name, event: DatasetEve
         DatasetEvent::DatasetDiscarded { branch, reason, .. } => {
             close(db, &dataset, &branch, BranchStatus::Discarded, Some(reason))
         }
+        DatasetEvent::DatasetPruned { commits } => commits.iter().try_for_each(|id| {
+            let found = made(db.commits_beginning(&dataset, &id.to_string())?.pop())?;
+            save(db, &CommitView { pruned: true, ..found })
+        }),
+        DatasetEvent::DatasetPinned { .. } | DatasetEvent::DatasetRepacked { .. } => Ok(()),
     }
 }
 
@@ -123,18 +136,34 @@ fn update(db: &Db, branch: &BranchView) -> Result<()> {
 
 fn close(db: &Db, dataset: &Name, branch: &Name, status: BranchStatus, reason: Option<String>) -> Result<()> {
     update(db, &BranchView { status, reason, ..made(db.branch(dataset, branch)?)? })?;
-    let commits: Vec<CommitView> =
-        db.docs("SELECT doc FROM commits WHERE dataset = ? AND branch = ?", (&**dataset, &**branch))?;
-    commits.into_iter().filter(|commit| commit.temporary == Some(BranchStatus::Open)).try_for_each(|commit| {
-        let (id, doc) =
-            (commit.commit.id.to_string(), json(&CommitView { temporary: Some(status), ..commit })?);
-        db.write("UPDATE commits SET doc = ? WHERE dataset = ? AND id = ?", (doc, &**dataset, id))
-    })
+    let commits = db.commits_on(dataset, branch)?.into_iter();
+    commits
+        .filter(|commit| commit.temporary == Some(BranchStatus::Open))
+        .try_for_each(|commit| save(db, &CommitView { temporary: Some(status), ..commit }))
+}
+
+fn save(db: &Db, view: &CommitView) -> Result<()> {
+    let row = (json(view)?, &*view.dataset, view.commit.id.to_string());
+    db.write("UPDATE commits SET doc = ? WHERE dataset = ? AND id = ?", row)
 }
 
 impl Db {
     pub fn dataset(&self, name: &Name) -> Result<Option<DatasetView>> {
         self.doc("SELECT doc FROM datasets WHERE name = ?", [&**name])
+    }
+
+    /// How many events the dataset has had.
+    pub fn dataset_revision(&self, name: &Name) -> Result<u64> {
+        let sql = "SELECT revision FROM datasets WHERE name = ?";
+        Ok(self.rows(sql, [&**name], |row| number_at(row, 0))?.pop().unwrap_or(0))
+    }
+
+    /// Oldest first, of every branch that has had this name.
+    pub(crate) fn commits_on(&self, dataset: &Name, branch: &str) -> Result<Vec<CommitView>> {
+        self.docs(
+            "SELECT doc FROM commits WHERE dataset = ? AND branch = ? ORDER BY position",
+            (&**dataset, branch),
+        )
     }
 
     pub fn dataset_names(&self) -> Result<Vec<String>> {

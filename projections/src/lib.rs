@@ -4,6 +4,7 @@
 pub mod access;
 pub mod audit;
 pub mod dataset;
+pub mod history;
 pub mod leaderboard;
 pub mod metric;
 pub mod model;

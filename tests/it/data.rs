@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use rand::{Rng, RngExt, SeedableRng};
+use rand::{Rng, SeedableRng};
 use serde_json::json;
 
 use crate::home::{Home, PENGUINS, files_in};
@@ -152,33 +152,4 @@ fn collection_frees_old_uploads_that_nothing_names() {
         json!({"files": 2, "bytes": 2 * stray.metadata().unwrap().len()})
     );
     assert_eq!((home.packs(), contents(&home, "d@open")), (before, vec![b"also kept".to_vec()]));
-}
-
-#[test]
-fn every_kept_version_checks_out_after_a_random_history() {
-    let (home, mut rng) = (Home::new(), rand::rngs::StdRng::seed_from_u64(1));
-    commit(&home, "main", &[("a", b"first")]);
-    for _ in 0..60 {
-        let branch = ["main", "one", "two"][rng.random_range(0..3)];
-        let [a, b] = [(); 2].map(|()| [rng.random_range(b'a'..b'd'); 99]);
-        match rng.random_range(0..6) {
-            0 => assert!([0, 2].contains(&home.run(&format!("data merge d@{branch}")).status)),
-            1 => assert!([0, 2].contains(&home.run(&format!("data discard d@{branch}")).status)),
-            2 => assert_eq!(home.json("data gc --min-age 0")["files"], 0),
-            _ => {
-                commit(&home, branch, &[("a", &a), ("b", &b)]);
-                assert_eq!(contents(&home, &format!("d@{branch}")), [a, b]);
-            }
-        }
-    }
-    let commits = home.list("data log d --all");
-    for commit in
-        commits.iter().filter(|commit| commit["temporary"].is_null() || commit["temporary"] == "open")
-    {
-        let files = contents(&home, &format!("d@{}", commit["commit"].as_str().unwrap()));
-        assert_eq!(commit["tree"]["bytes"], files.concat().len());
-    }
-    assert!(
-        ["merged", "discarded"].iter().all(|fate| commits.iter().any(|commit| commit["temporary"] == *fate))
-    );
 }

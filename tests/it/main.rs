@@ -2,10 +2,13 @@
 
 mod api;
 mod audit;
+mod collect;
+mod crashes;
 mod data;
 mod diff;
 mod errors;
 mod fit;
+mod histories;
 mod home;
 mod manual;
 mod repository;
@@ -13,6 +16,7 @@ mod s3;
 mod server;
 mod serving;
 mod spaces;
+mod stock;
 mod top;
 mod trials;
 mod tune;

@@ -1,11 +1,9 @@
-//! Changing datasets: commits, merges, discards and collection.
-
-use std::time::Duration;
+//! Changing datasets: commits, merges and discards.
 
 use async_graphql::{Context, InputObject, Object, SimpleObject};
 use graven_app::TempCommit;
 use graven_domain::dataset::Beside;
-use graven_values::{Code, OrFail, Result};
+use graven_values::Result;
 
 use super::dataset::Commit;
 use super::files::Files;
@@ -39,12 +37,6 @@ impl From<graven_app::Committed> for Committed {
     fn from(written: graven_app::Committed) -> Self {
         Self { position: written.position.into(), changed: written.value.0, commit: Commit(written.value.1) }
     }
-}
-
-#[derive(SimpleObject)]
-struct Collected {
-    files: Long,
-    bytes: Long,
 }
 
 #[derive(Default)]
@@ -107,17 +99,5 @@ impl BranchMutation {
         options: Option<WriteOptions>,
     ) -> Result<Written> {
         Ok(session(ctx).discard_branch(dataset.parse()?, branch.parse()?, write::options(options)?)?.into())
-    }
-
-    /// Frees the uploads that nothing names, once they are this old.
-    async fn collect(
-        &self,
-        ctx: &Context<'_>,
-        #[graphql(default = 3600.0)] min_age_seconds: f64,
-    ) -> Result<Collected> {
-        let min_age = Duration::try_from_secs_f64(min_age_seconds)
-            .or_fail(Code::InvalidInput, "minAgeSeconds is no age")?;
-        let collected = session(ctx).collect(min_age)?;
-        Ok(Collected { files: collected.files.into(), bytes: collected.bytes.into() })
     }
 }

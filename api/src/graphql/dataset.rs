@@ -144,7 +144,7 @@ impl Commit {
         }
     }
 
-    /// As `tree`, but refused if the files went with their branch.
+    /// As `tree`, but refused if the files were pruned or went with their branch.
     async fn stored(&self) -> Result<Files> {
         self.0.stored().map(Files::from)
     }
@@ -153,6 +153,11 @@ impl Commit {
     /// Null for a commit that is kept.
     async fn temporary(&self) -> Option<BranchStatus> {
         self.0.temporary.map(Into::into)
+    }
+
+    /// Whether this version of main was given up, so that its files are gone.
+    async fn pruned(&self) -> bool {
+        self.0.pruned
     }
 
     /// What the blob store grew by.
@@ -178,6 +183,14 @@ impl DatasetQuery {
     async fn usable_packs(&self, ctx: &Context<'_>, dataset: String, branch: String) -> Result<Vec<String>> {
         Ok(session(ctx)
             .usable_packs(&dataset.parse()?, &branch.parse()?)?
+            .iter()
+            .map(ToString::to_string)
+            .collect())
+    }
+
+    /// For a pack that collection has rewritten, the packs in which its live blocks now are.
+    async fn moved_pack(&self, ctx: &Context<'_>, pack: String) -> Result<Vec<String>> {
+        Ok(graven_blocks::Packs::moved(session(ctx), pack.parse()?)?
             .iter()
             .map(ToString::to_string)
             .collect())

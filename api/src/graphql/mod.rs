@@ -4,6 +4,7 @@
 mod access;
 mod audit;
 mod branch;
+mod collect;
 mod dataset;
 mod diff;
 mod files;
@@ -36,6 +37,7 @@ struct Query(
     study::StudyQuery,
     run::RunQuery,
     dataset::DatasetQuery,
+    collect::CollectQuery,
     diff::DiffQuery,
     model::ModelQuery,
     pipeline::PipelineQuery,
@@ -51,6 +53,7 @@ struct Mutation(
     study::TrialMutation,
     run::RunMutation,
     branch::BranchMutation,
+    collect::CollectMutation,
     model::ModelMutation,
     pipeline::PipelineMutation,
     audit::AuditMutation,

@@ -72,6 +72,7 @@ impl Session {
             return Err(Error::invalid(format!("{asked} is a temporary commit, which is not kept"))
                 .hint("use a commit of main"));
         }
+        view.stored()?;
         Ok(PinnedData {
             asked,
             version: DataVersion { dataset: view.dataset, commit: view.commit.id, tree: view.commit.tree },
@@ -110,6 +111,9 @@ impl Opening {
         let (space, warm_start) = (self.space_version(tx, self.space.clone())?, self.warm_start(tx)?);
         let tuning = Box::new(Tuning { space, settings: self.settings, warm_start });
         tuner(&self.plan, &tuning, 0)?;
+        for data in self.plan.data.iter().chain(&self.plan.validation) {
+            crate::history::pin(tx, &data.version, format!("study {} uses it", self.name))?;
+        }
         let (name, execution) = (self.name, self.plan.execution);
         tx.execute::<Study>(&name, StudyCommand::Create { plan: Box::new(self.plan), tuning })?;
         for trial in self.queue {

@@ -70,3 +70,33 @@ fn a_discard_retires_the_branchs_packs_alone() {
         Ok(vec![DatasetEvent::DatasetDiscarded { branch: name("b"), reason: String::new(), retired }])
     );
 }
+
+fn to_main(text: &str, pack: u8) -> DatasetCommand {
+    DatasetCommand::Commit { tree: stored(text, &[pack]), packs: new(&[pack]), message: String::new() }
+}
+
+#[test]
+fn of_pruning_a_version_and_using_it_the_first_wins() {
+    let Some(DatasetEvent::DatasetCommitted { commit, .. }) = after([to_main("old", 1)]).unwrap().pop()
+    else {
+        panic!("no commit was made");
+    };
+    let pin = || DatasetCommand::Pin { commit: commit.id, reason: String::new() };
+    let prune = || DatasetCommand::Prune { commits: vec![commit.id] };
+    let refusal =
+        |rest: Vec<_>| after([to_main("old", 1)].into_iter().chain(rest)).err().map(|error| error.code);
+    assert_eq!(refusal(vec![to_main("new", 2), prune()]), None);
+    assert_eq!(refusal(vec![prune()]), Some(Code::Conflict));
+    assert_eq!(refusal(vec![open("a"), to_main("new", 2), prune()]), Some(Code::Conflict));
+    assert_eq!(refusal(vec![to_main("new", 2), pin(), prune()]), Some(Code::Conflict));
+    assert_eq!(refusal(vec![to_main("new", 2), prune(), pin()]), Some(Code::NotFound));
+}
+
+#[test]
+fn a_repacked_pack_can_be_neither_rested_on_nor_retired_again() {
+    let repack = |to| DatasetCommand::Repack { added: new(&[to]), retired: vec![PackId([1; 16])] };
+    let then = |last| after([to_main("old", 1), open("a"), repack(2), last]).err().map(|error| error.code);
+    assert_eq!(then(commit("a", &[2], &[])), None);
+    assert_eq!(then(commit("a", &[1], &[])), Some(Code::Conflict));
+    assert_eq!(then(repack(3)), Some(Code::Conflict));
+}

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use graven_values::Result;
+use graven_values::{Name, Result};
 
 use crate::commands::Answer;
 use crate::context::Context;
@@ -10,14 +10,16 @@ use crate::{input, text};
 
 #[derive(clap::Args)]
 pub struct Command {
-    /// Anything younger may belong to a commit in flight, and stays
+    /// Every dataset, if none is given
+    dataset: Option<Name>,
+    /// An upload that is younger may belong to a commit in flight, and stays
     #[arg(long, default_value = "1h", value_parser = input::duration, value_name = "DURATION")]
     min_age: Duration,
 }
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Answer> {
-        context.output.show(&context.client()?.collect(self.min_age.as_secs_f64())?, |freed| {
+        context.output.show(&context.client()?.collect(self.dataset.as_ref(), self.min_age)?, |freed| {
             format!("Freed {} in {}.", text::bytes(freed.bytes), text::files(freed.files))
         })
     }

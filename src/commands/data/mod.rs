@@ -4,7 +4,9 @@ mod checkout;
 mod commit;
 mod diff;
 mod gc;
+mod prune;
 mod status;
+mod verify;
 
 use graven_client::dataset::{Commit, Committed, Dataset};
 use graven_domain::dataset::MAIN;
@@ -36,8 +38,13 @@ pub enum Command {
         #[arg(value_name = "REPO@BRANCH")]
         branch: String,
     },
-    /// Free what interrupted uploads have left in the blob store
+    /// Give up old versions of main, except those in use
+    Prune(prune::Command),
+    /// Free what pruned versions and interrupted uploads have left in the blob store
     Gc(gc::Command),
+    /// Read every kept version, and name what is damaged
+    Verify(verify::Command),
+
     /// Every dataset
     List,
     /// A dataset's commits on main, newest first
@@ -67,7 +74,9 @@ impl Command {
                     format!("Discarded {dataset}@{branch}.")
                 })
             }
+            Self::Prune(command) => command.run(context),
             Self::Gc(command) => command.run(context),
+            Self::Verify(command) => command.run(context),
             Self::List => {
                 let row = |Dataset { name, main }: &Dataset| {
                     let size = main.as_ref().map(|main| text::bytes(main.tree.bytes));
@@ -113,7 +122,8 @@ fn show(context: &Context, Committed { changed, commit }: &Committed) -> Result<
 }
 
 fn row(commit: &Commit) -> [String; 7] {
-    let fate = commit.temporary.as_ref().map(|fate| format!(" ({fate})"));
+    let fate =
+        commit.temporary.as_deref().or(commit.pruned.then_some("pruned")).map(|fate| format!(" ({fate})"));
     [
         commit.commit.short(),
         format!("{}{}", commit.branch, text::or_blank(fate)),
