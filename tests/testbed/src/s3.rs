@@ -70,8 +70,13 @@ impl S3 {
     }
 
     fn launch(&self) -> Result<(), String> {
-        let ports = ["master", "volume", "filer", "s3"].iter().zip(&self.ports);
-        let ports: Vec<_> = ports.map(|(part, port)| format!("-{part}.port={port}")).collect();
+        let parts = || ["master", "volume", "filer", "s3"].iter().zip(&self.ports);
+        let ports: Vec<_> = parts().map(|(part, port)| format!("-{part}.port={port}")).collect();
+        // No flag moves these sockets.
+        let strays =
+            parts().map(|(part, port)| format!("/tmp/seaweedfs-{part}-grpc-{}.sock\n", port + SECOND_PORT));
+        fs::write(self.folder.path().join("strays"), strays.collect::<String>())
+            .expect("the folder is writable");
         let fixed = "server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false \
             -master.volumeSizeLimitMB=256 -volume.max=32 -volume.minFreeSpace=100MiB \
             -filer.localSocket=filer.sock -s3.localSocket=s3.sock -s3 -s3.port.iceberg=0 -s3.config=keys.json";

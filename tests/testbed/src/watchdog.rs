@@ -6,12 +6,14 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 /// Runs the server until its input closes. Its output goes to `log`, and `ended` says that it has exited.
+/// A file `strays` may name what it leaves outside its folder.
 const SCRIPT: &str = r#"folder=$1; signal=$2; shift 2
 { "$@" & echo $! > pid; wait $!; echo > ended; } < /dev/null > log 2>&1 &
 read -r keep
 until [ -s pid ]; do sleep 1; done
 [ -e ended ] || kill "-$signal" "$(cat pid)"
 wait
+[ ! -e strays ] || xargs rm -f < strays
 if [ "$keep" ]; then rm -f pid ended; else rm -rf "$folder"; fi"#;
 
 /// Dropping it ends the server with the signal, and deletes its folder.

@@ -39,6 +39,10 @@ impl From<object_store::Error> for Fault {
         if let Some(transport) = causes().find_map(|cause| cause.downcast_ref::<HttpError>()) {
             return match transport.kind() {
                 HttpErrorKind::InvalidRequest => Self::Refused(root, CHECK_ENDPOINT.into()),
+                // rustls's error is hidden inside an `io::Error`, which gives only its text.
+                _ if root.contains("invalid peer certificate") => {
+                    Self::Refused(root, "if a private authority signed it, set AWS_CA_BUNDLE".into())
+                }
                 _ => Self::Away(root),
             };
         }

@@ -4,10 +4,10 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use graven_values::{Error, Result};
+use graven_values::{Code, Error, OrFail, Result};
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting};
 use object_store::path::Path as Key;
-use object_store::{ClientConfigKey, ClientOptions, RetryConfig};
+use object_store::{Certificate, ClientConfigKey, ClientOptions, RetryConfig};
 use reqwest::Url;
 
 /// Without it `object_store` would ask the metadata address of any machine that lacks keys.
@@ -25,9 +25,11 @@ impl Settings {
         let (bucket, prefix) = locate(url)?;
         let trimmed = variables.into_iter().map(|(name, value)| (name, value.trim().to_owned()));
         let variables: BTreeMap<_, _> = trimmed.filter(|(_, value)| !value.is_empty()).collect();
+        let bundle = variables.get("AWS_CA_BUNDLE").map_or(Ok(vec![]), |path| certificates(path))?;
+        let options = bundle.into_iter().fold(ClientOptions::new(), ClientOptions::with_root_certificate);
         // Time limits and retries are the link's: they depend on a request's size and on what came before.
         let mut builder = AmazonS3Builder::new()
-            .with_client_options(ClientOptions::new().with_timeout_disabled())
+            .with_client_options(options.with_timeout_disabled())
             .with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() });
         for (name, value) in variables.iter().filter(|(name, _)| name.starts_with("AWS_")) {
             if let Ok(setting) = name.to_ascii_lowercase().parse() {
@@ -100,6 +102,13 @@ fn has_keys(builder: &AmazonS3Builder, choice: Option<&String>) -> Result<bool> 
         (false, false) if has_role || choice.is_some_and(|choice| choice == "instance") => Ok(false),
         (false, _) => Err(unset("AWS_ACCESS_KEY_ID")),
     }
+}
+
+fn certificates(path: &str) -> Result<Vec<Certificate>> {
+    let doing = format!("cannot read AWS_CA_BUNDLE, {path}");
+    let pem = std::fs::read(path).or_fail(Code::InvalidInput, &doing);
+    pem.and_then(|pem| Certificate::from_pem_bundle(&pem).or_fail(Code::InvalidInput, &doing))
+        .map_err(|error| error.hint("name a PEM file of certificates, or unset it"))
 }
 
 fn endpoint(builder: &AmazonS3Builder) -> Result<Option<Url>> {
