@@ -100,15 +100,13 @@ fn wrong_keys_are_explained_and_no_trace_shows_them() {
     assert!(!format!("{out}{err}").contains("hush-hush"));
 }
 
-#[test]
-fn a_commit_outlasts_a_crash_of_the_service() {
-    let service = S3::start();
-    let home = Home::new().in_bucket(service.bucket());
-    home.write("work/a", "first");
-    let first = home.json("data commit d work")["commit"].take();
+/// Kills the service once a commit's first pack has arrived, and starts it again.
+fn commit_across_a_crash(service: &S3, user: &Home, home: &Home) {
+    user.write("work/a", "first");
+    let first = user.json("data commit d work")["commit"].take();
     let (before, big) = (home.bucket().keys().len(), noise(3, 120 << 20));
-    home.write("work/big", &big);
-    let commit = home.start("data commit d work");
+    user.write("work/big", &big);
+    let commit = user.start("data commit d work");
     wait_until("a pack has arrived", || home.bucket().keys().len() > before);
     // Held still, so that it cannot finish first.
     commit.signal("STOP");
@@ -120,6 +118,15 @@ fn a_commit_outlasts_a_crash_of_the_service() {
     service.start_again();
     commit.wait().exited(0);
     assert!(home.bucket().keys().len() > arrived, "the commit had ended before the crash");
-    assert!(checked_out(&home, "d", "big") == big);
-    assert_eq!(checked_out(&home, &format!("d@{}", first.as_str().unwrap()), "a"), b"first");
+    assert!(checked_out(user, "d", "big") == big);
+    assert_eq!(checked_out(user, &format!("d@{}", first.as_str().unwrap()), "a"), b"first");
+}
+
+#[test]
+fn a_commit_outlasts_a_crash_of_the_service() {
+    let service = S3::start();
+    let home = Home::new().in_bucket(service.bucket());
+    commit_across_a_crash(&service, &home, &home);
+    let server = Server::start(Home::new().in_bucket(service.bucket()));
+    commit_across_a_crash(&service, &server.user("ada", "write"), &server.home);
 }

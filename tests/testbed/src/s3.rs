@@ -77,7 +77,9 @@ impl S3 {
             parts().map(|(part, port)| format!("/tmp/seaweedfs-{part}-grpc-{}.sock\n", port + SECOND_PORT));
         fs::write(self.folder.path().join("strays"), strays.collect::<String>())
             .expect("the folder is writable");
+        // With its default election, the master takes over ten seconds to lead.
         let fixed = "server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false \
+            -master.raftHashicorp -master.electionTimeout=500ms \
             -master.volumeSizeLimitMB=256 -volume.max=32 -volume.minFreeSpace=100MiB \
             -filer.localSocket=filer.sock -s3.localSocket=s3.sock -s3 -s3.port.iceberg=0 -s3.config=keys.json";
         let arguments: Vec<_> = fixed.split_whitespace().chain(ports.iter().map(String::as_str)).collect();

@@ -69,8 +69,8 @@ fn locate(url: &str) -> Result<(&str, Key)> {
 
 /// These are written into each request's headers, and the region into Amazon's host name.
 fn check_headers(builder: &AmazonS3Builder) -> Result<()> {
-    let is_text = |text: &str| text.chars().all(|letter| letter.is_ascii_graphic());
-    let checks: [(_, _, fn(&str) -> bool); 3] = [
+    let is_text: fn(&str) -> bool = |text| text.chars().all(|letter| letter.is_ascii_graphic());
+    let checks = [
         (Setting::AccessKeyId, "AWS_ACCESS_KEY_ID", is_text),
         (Setting::Token, "AWS_SESSION_TOKEN", is_text),
         (Setting::Region, "AWS_REGION", is_name),
