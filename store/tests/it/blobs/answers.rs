@@ -72,6 +72,15 @@ fn a_put_whose_answer_is_lost_is_repeated_and_finds_its_own_bytes() {
 }
 
 #[test]
+fn a_service_is_waited_for_only_once_it_has_answered() {
+    let away = [("503 Busy", ""); 7];
+    let (blobs, _) = scripted(&[&[("404 No", "")], &away[..], &[("200 OK", "1")]].concat());
+    assert_eq!((blobs.marker("log").unwrap(), blobs.marker("log").unwrap()), (None, Some("1".into())));
+    let (blobs, _) = scripted(&[&away[..], &[("200 OK", "1")]].concat());
+    assert!(blobs.marker("log").unwrap_err().message.contains("answered 503"));
+}
+
+#[test]
 fn a_service_that_refuses_the_condition_gets_a_plain_put() {
     let (blobs, server) = scripted(&[("404 No", ""), ("501 Unknown", ""), ("200 OK", "")]);
     blobs.put(PackId::random(), Bytes::from("abc")).unwrap();
