@@ -1,0 +1,183 @@
+//! Turns a script back into its text. Nothing in a script is trusted.
+
+use crate::cells::{Cells, MAX_WIDTH};
+use crate::layout::{Span, spans};
+use crate::script::{Kind, Preface};
+use crate::{Source, Text, decompress};
+
+/// The text of `size` bytes that `script` makes of `source`.
+pub fn replay(script: &[u8], source: &Source, size: usize) -> Option<Text> {
+    let (length, frames) = script.split_first_chunk()?;
+    let length = u32::from_le_bytes(*length) as usize;
+    let plain = decompress(frames, Some(length).filter(|length| *length <= 4 * size + 16 * MAX_WIDTH)?)?;
+    let (preface, mut rest) = postcard::take_from_bytes::<Preface>(&plain).ok()?;
+    let width = preface.columns.len();
+    if !(1..=MAX_WIDTH).contains(&width) || preface.lengths.len() != 14 + width || preface.delimiter == b'\n' {
+        return None;
+    }
+    let streams = preface.lengths.iter().map(|length| rest.split_off(..*length as usize));
+    let streams = streams.collect::<Option<Vec<_>>>()?;
+    let (mut jumps, mut odd) = (Numbers::new(&streams[5..9]), streams[13]);
+    let mut rows = Rows::new(&preface, &streams, source, size);
+    let mut row = 0;
+    for (kind, count) in streams[0].iter().zip(Numbers::new(&streams[1..5])) {
+        let kind = *Kind::ALL.get(usize::from(*kind))?;
+        if kind.has_row() {
+            row = (row + jumps.next()?).checked_rem(source.rows()).filter(|row| row + count <= source.rows())?;
+        }
+        match kind {
+            Kind::Same => rows.out.copy(source, row, count)?,
+            Kind::Mapped => (row..row + count).try_for_each(|row| rows.map(row, false))?,
+            Kind::Patched => (row..row + count).try_for_each(|row| rows.map(row, true))?,
+            Kind::New => (0..count).try_for_each(|_| rows.join())?,
+            Kind::Odd => (0..count).try_for_each(|_| rows.out.take_line(&mut odd))?,
+        }
+        row += if kind.has_row() { count } else { 0 };
+    }
+    rows.out.finish()
+}
+
+/// Reads numbers from their four planes of bytes.
+struct Numbers<'a> {
+    planes: &'a [&'a [u8]],
+    place: usize,
+}
+
+impl<'a> Numbers<'a> {
+    fn new(planes: &'a [&'a [u8]]) -> Self {
+        Self { planes, place: 0 }
+    }
+}
+
+impl Iterator for Numbers<'_> {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        self.planes[0].get(self.place)?;
+        let bytes = std::array::from_fn(|plane| self.planes[plane].get(self.place).copied().unwrap_or(0));
+        self.place += 1;
+        Some(u32::from_le_bytes(bytes) as usize)
+    }
+}
+
+/// Builds lines from cells.
+struct Rows<'a> {
+    preface: &'a Preface,
+    source: &'a Source,
+    spans: Vec<Span>,
+    patches: Numbers<'a>,
+    columns: Vec<&'a [u8]>,
+    old: Cells<'a>,
+    /// The bytes of old rows that may still be split, since a short line may come of a long one.
+    allowance: usize,
+    out: Output,
+}
+
+impl<'a> Rows<'a> {
+    fn new(preface: &'a Preface, streams: &'a [&'a [u8]], source: &'a Source, size: usize) -> Self {
+        let columns: Vec<_> = preface.columns.iter().map(|from| from.map(usize::from)).collect();
+        Self {
+            preface,
+            source,
+            spans: spans(&columns),
+            patches: Numbers::new(&streams[9..13]),
+            columns: streams[14..].to_vec(),
+            old: Cells::new(preface.delimiter),
+            allowance: 64 * size,
+            out: Output { bytes: Vec::with_capacity(size + 1), bounds: vec![0], size },
+        }
+    }
+
+    fn map(&mut self, row: usize, patched: bool) -> Option<()> {
+        let (text, line) = self.source.row(row);
+        let old = self.old.split(text, line);
+        self.allowance = self.allowance.checked_sub(old.line().len())?;
+        let delimiter = self.preface.delimiter;
+        let mut patch = if patched { self.patches.next()?.checked_sub(1) } else { None };
+        for Span { new, old: from } in &self.spans {
+            let Some(from) = from else {
+                self.columns[new.clone()].iter_mut().try_for_each(|cells| self.out.take_cell(cells, delimiter))?;
+                continue;
+            };
+            let mut from = Some(from.clone()).filter(|from| from.end <= old.width())?;
+            while let Some(column) = patch.filter(|column| (new.end - from.len()..new.end).contains(column)) {
+                let replaced = from.end - (new.end - column);
+                if from.start < replaced {
+                    self.out.cell(old.span(from.start..replaced), delimiter)?;
+                }
+                self.out.take_cell(&mut self.columns[column], delimiter)?;
+                (from.start, patch) = (replaced + 1, self.patches.next()?.checked_sub(1));
+            }
+            if !from.is_empty() {
+                self.out.cell(old.span(from), delimiter)?;
+            }
+        }
+        patch.is_none().then(|| self.out.end_row(self.preface.crlf))
+    }
+
+    fn join(&mut self) -> Option<()> {
+        self.columns.iter_mut().try_for_each(|cells| self.out.take_cell(cells, self.preface.delimiter))?;
+        self.out.end_row(self.preface.crlf);
+        Some(())
+    }
+}
+
+/// The text so far. Its bounds must be those that a search for `\n` would find, or else equal bytes
+/// could give other rows to the texts that rest on them. So a line without one has to be the last.
+struct Output {
+    bytes: Vec<u8>,
+    bounds: Vec<u32>,
+    size: usize,
+}
+
+impl Output {
+    fn push(&mut self, bytes: &[u8]) -> Option<()> {
+        (self.bytes.len() + bytes.len() <= self.size).then(|| self.bytes.extend_from_slice(bytes))
+    }
+
+    fn push_lines(&mut self, lines: &[u8]) -> Option<()> {
+        let last = *lines.last()?;
+        self.push(lines).filter(|()| last == b'\n' || self.bytes.len() == self.size)
+    }
+
+    fn cell(&mut self, cell: &[u8], delimiter: u8) -> Option<()> {
+        self.push(cell).map(|()| self.bytes.push(delimiter))
+    }
+
+    fn take_cell(&mut self, cells: &mut &[u8], delimiter: u8) -> Option<()> {
+        let end = memchr::memchr(b'\n', cells)?;
+        self.cell(&cells.split_off(..=end)?[..end], delimiter)
+    }
+
+    /// The ending takes the place of the last cell's delimiter.
+    fn end_row(&mut self, crlf: bool) {
+        self.bytes.pop();
+        if crlf {
+            self.bytes.push(b'\r');
+        }
+        self.bytes.push(b'\n');
+        self.bounds.push(self.bytes.len() as u32);
+    }
+
+    fn take_line(&mut self, lines: &mut &[u8]) -> Option<()> {
+        let length = memchr::memchr(b'\n', lines).map_or(lines.len(), |end| end + 1);
+        self.push_lines(lines.split_off(..length)?).map(|()| self.bounds.push(self.bytes.len() as u32))
+    }
+
+    fn copy(&mut self, source: &Source, mut row: usize, mut count: usize) -> Option<()> {
+        while count > 0 {
+            let (text, line) = source.row(row);
+            let lines = count.min(text.lines() - line);
+            let bounds = &text.bounds()[line..=line + lines];
+            let shift = (self.bytes.len() as u32).wrapping_sub(bounds[0]);
+            self.push_lines(&text.bytes()[bounds[0] as usize..bounds[lines] as usize])?;
+            self.bounds.extend(bounds[1..].iter().map(|bound| bound.wrapping_add(shift)));
+            (row, count) = (row + lines, count - lines);
+        }
+        Some(())
+    }
+
+    fn finish(self) -> Option<Text> {
+        (self.bytes.len() == self.size).then(|| Text::with_bounds(self.bytes, self.bounds))
+    }
+}
