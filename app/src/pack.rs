@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use graven_blocks::{Bytes, Packs, Reader, check_pack};
+use graven_blocks::{Bytes, Packs, Reader, check_upload};
 use graven_domain::Position;
 use graven_domain::access::Role;
 use graven_domain::pack::{Owner, Pack, PackCommand};
@@ -43,7 +43,7 @@ impl Session {
     /// block is checked.
     pub fn receive_pack(&self, id: PackId, bytes: Bytes) -> Result<()> {
         self.require(Role::Write)?;
-        check_pack(&bytes).map_err(|error| Error { code: Code::InvalidInput, ..error })?;
+        check_upload(&bytes, self).map_err(|error| Error { code: Code::InvalidInput, ..error })?;
         self.put(id, bytes)
     }
 

@@ -1,18 +1,24 @@
 //! A block is named by the hash of its content. How it is encoded is a separate matter, settled here.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
-use graven_values::{Code, Error, Hash, OrFail, Result};
+use graven_codecs::{Source, Text, compress, decompress, decompress_delta, replay};
+use graven_values::{Error, Hash, Result};
 use serde::{Deserialize, Serialize};
 
-/// The fastest level that still codes entropy, which is most of the gain on tables.
-const ZSTD_LEVEL: i32 = 1;
+/// A block with more bases than this is wide: its rows come from all over a file.
+pub(crate) const NEAR_BASES: usize = 12;
 
-/// Stored by position: only ever add variants, at the end. A variant's fields go in the pack's index,
-/// which is the place to name other blocks that an encoding rests on.
+/// Stored by position: only ever add variants, at the end.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Encoding {
     Raw,
     Zstd,
+    /// A zstd frame whose prefix is these blocks, end to end.
+    Delta(#[serde(with = "hash_list")] Vec<Hash>),
+    /// A script over the lines of these blocks.
+    Rows(#[serde(with = "hash_list")] Vec<Hash>),
 }
 
 /// What a pack's index records of a block.
@@ -24,15 +30,65 @@ pub(crate) struct Header {
     pub size: u32,
     /// The length in the pack.
     pub stored: u32,
+    /// See `head_of`. Only ever a hint.
+    pub head: u32,
     pub encoding: Encoding,
+}
+
+/// A fingerprint of how a block starts, or 0 for a small one. Cuts depend on content, so an edited
+/// block mostly starts as its old version did, which finds that version without reading any.
+pub(crate) fn head_of(content: &[u8]) -> u32 {
+    if content.len() < 1024 {
+        return 0;
+    }
+    let [a, b, c, d, ..] = Hash::of(&content[..64]).0;
+    u32::from_le_bytes([a, b, c, d])
 }
 
 impl Header {
     /// The blocks that must be decoded before this one can be.
     pub fn bases(&self) -> &[Hash] {
-        match self.encoding {
+        match &self.encoding {
             Encoding::Raw | Encoding::Zstd => &[],
+            Encoding::Delta(bases) | Encoding::Rows(bases) => bases,
         }
+    }
+
+    pub fn is_wide(&self) -> bool {
+        self.bases().len() > NEAR_BASES
+    }
+
+    /// The most that this adds to an index.
+    pub fn index_bytes(&self) -> usize {
+        48 + 32 * self.bases().len()
+    }
+
+    /// The content, not yet verified, given the contents of the bases.
+    pub fn decode(&self, stored: &Bytes, bases: &[Arc<Text>]) -> Result<Text> {
+        let (size, text) = (self.size as usize, |content: Vec<u8>| Text::new(content.into()));
+        let decoded = match self.encoding {
+            Encoding::Raw => Some(Text::new(stored.clone())),
+            Encoding::Zstd => decompress(stored, size).map(text),
+            Encoding::Delta(_) if self.is_wide() => None,
+            Encoding::Delta(_) => decompress_delta(stored, &joined(bases), size).map(text),
+            Encoding::Rows(_) => replay(stored, &Source::new(bases.to_vec()), size),
+        };
+        let decoded = decoded.filter(|text| text.bytes().len() == size);
+        decoded.ok_or_else(|| Error::corrupt(format!("block {:?} does not decode", self.hash)))
+    }
+
+    pub fn verify(&self, text: &Text) -> Result<()> {
+        if Hash::of(text.bytes()) != self.hash {
+            return Err(Error::corrupt(format!("block {:?} does not match its hash", self.hash)));
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn joined(texts: &[Arc<Text>]) -> Bytes {
+    match texts {
+        [only] => only.bytes().clone(),
+        _ => texts.iter().map(|text| &text.bytes()[..]).collect::<Vec<_>>().concat().into(),
     }
 }
 
@@ -41,6 +97,19 @@ impl Header {
 #[serde(remote = "Hash")]
 struct HashBytes([u8; 32]);
 
+mod hash_list {
+    use graven_values::Hash;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(hashes: &[Hash], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(hashes.iter().map(|hash| hash.0))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Hash>, D::Error> {
+        Ok(Vec::deserialize(deserializer)?.into_iter().map(Hash).collect())
+    }
+}
+
 /// A block as it lies in a pack.
 pub(crate) struct Block {
     pub header: Header,
@@ -48,29 +117,17 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    pub fn encode(hash: Hash, content: &[u8]) -> Result<Self> {
-        let packed = zstd::bulk::compress(content, ZSTD_LEVEL).or_fail(Code::Internal, "cannot compress")?;
-        let (encoding, bytes) = if packed.len() < content.len() {
-            (Encoding::Zstd, Bytes::from(packed))
-        } else {
-            (Encoding::Raw, Bytes::copy_from_slice(content))
-        };
-        let header = Header { hash, size: content.len() as u32, stored: bytes.len() as u32, encoding };
-        Ok(Self { header, bytes })
+    pub fn new(hash: Hash, content: &[u8], encoding: Encoding, bytes: Vec<u8>) -> Self {
+        let (size, stored, head) = (content.len() as u32, bytes.len() as u32, head_of(content));
+        Self { header: Header { hash, size, stored, head, encoding }, bytes: bytes.into() }
     }
 
-    /// The content, checked against its hash.
-    pub fn decode(&self) -> Result<Bytes> {
-        let Header { hash, size, ref encoding, .. } = self.header;
-        let content = match encoding {
-            Encoding::Raw => self.bytes.clone(),
-            Encoding::Zstd => zstd::bulk::decompress(&self.bytes, size as usize)
-                .or_fail(Code::Corrupt, format_args!("block {hash:?} does not decompress"))?
-                .into(),
-        };
-        if content.len() != size as usize || Hash::of(&content) != hash {
-            return Err(Error::corrupt(format!("block {hash:?} does not match its hash")));
+    /// Rests on nothing. Splitting a table into columns would save a quarter of a first version's
+    /// bytes, but would double the work of storing it and of every checkout after.
+    pub fn plain(hash: Hash, content: &[u8]) -> Self {
+        match compress(content) {
+            packed if packed.len() < content.len() => Self::new(hash, content, Encoding::Zstd, packed),
+            _ => Self::new(hash, content, Encoding::Raw, content.to_vec()),
         }
-        Ok(content)
     }
 }

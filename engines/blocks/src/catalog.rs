@@ -13,6 +13,8 @@ pub(crate) const MAX_DEPTH: u8 = 8;
 pub(crate) struct Place {
     pub pack: PackId,
     pub offset: u64,
+    /// Where the last block of the pack ends.
+    pub blocks_end: u64,
     pub header: Header,
     /// 0 if the block rests on no other, or else one more than its deepest base.
     pub depth: u8,
@@ -41,12 +43,9 @@ impl Catalog {
         let packs: Vec<_> = BTreeSet::from_iter(ids.iter().copied()).into_iter().collect();
         let mut waiting = Vec::new();
         for (pack, index) in load_indexes(store, &packs)? {
-            waiting.extend(index.into_iter().map(|(offset, header)| Place {
-                pack,
-                offset,
-                header,
-                depth: 0,
-            }));
+            let blocks_end = index.last().map_or(0, |(offset, header)| offset + u64::from(header.stored));
+            let place = |(offset, header)| Place { pack, offset, blocks_end, header, depth: 0 };
+            waiting.extend(index.into_iter().map(place));
         }
         let mut places = HashMap::<Hash, Place>::with_capacity(waiting.len());
         for depth in 0..=MAX_DEPTH {

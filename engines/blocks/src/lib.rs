@@ -5,10 +5,13 @@
 //! client and in the server. `docs/storage.md` gives the formats.
 
 mod block;
+mod cache;
 mod catalog;
 mod changes;
 mod checkout;
 mod chunk;
+mod copy;
+mod decoder;
 mod folder;
 mod listing;
 mod merge;
@@ -22,19 +25,22 @@ mod restore;
 mod scan;
 mod stamp;
 mod subtree;
+mod successor;
 mod survey;
 mod tree;
+mod upload;
 mod working;
 mod writer;
 
 pub use bytes::Bytes;
 pub use changes::Changes;
-pub use pack::{MAX_PACK_BYTES, check_pack};
+pub use pack::MAX_PACK_BYTES;
 pub use packs::Packs;
 pub use reader::Reader;
 pub use repack::{Live, Repacked, repack};
 pub use scan::Skip;
 pub use survey::{Survey, recover};
 pub use tree::{Entry, File, Tree};
+pub use upload::{check_pack, check_upload};
 pub use working::Working;
 pub use writer::Writer;

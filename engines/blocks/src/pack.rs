@@ -1,12 +1,13 @@
 //! The pack format: blocks end to end, then their index, then a footer of fixed length.
 
 use bytes::Bytes;
+use graven_codecs::{compress, decompress};
 use graven_values::{Error, Hash, PackId, Result};
 
+use crate::Packs;
 use crate::block::{Block, Header};
 use crate::chunk::MAX_BLOCK_BYTES;
 use crate::packs::{in_pack, read_exactly};
-use crate::{Packs, parallel};
 
 /// No pack is longer, so a server may refuse a longer upload unread.
 pub const MAX_PACK_BYTES: usize = 64 << 20;
@@ -14,8 +15,6 @@ pub const MAX_PACK_BYTES: usize = 64 << 20;
 const FULL_BYTES: usize = 16 << 20;
 /// Bounds the work of checking a pack whose blocks compress to almost nothing.
 const MAX_CONTENT_BYTES: u64 = 1 << 30;
-/// The most that a block adds to the index.
-const HEADER_BYTES: usize = 48;
 
 const MAGIC: &[u8; 7] = b"GRVPACK";
 const VERSION: u8 = 1;
@@ -31,6 +30,7 @@ pub(crate) const NEWER_FORMAT: &str = "if a newer graven wrote it, upgrade";
 pub(crate) struct OpenPack {
     bytes: Vec<u8>,
     index: Vec<Header>,
+    index_bytes: usize,
     content: u64,
 }
 
@@ -38,6 +38,7 @@ impl OpenPack {
     pub fn push(&mut self, block: Block) {
         self.bytes.extend_from_slice(&block.bytes);
         self.content += u64::from(block.header.size);
+        self.index_bytes += block.header.index_bytes();
         self.index.push(block.header);
     }
 
@@ -46,17 +47,32 @@ impl OpenPack {
     }
 
     pub fn is_full(&self) -> bool {
-        self.bytes.len() + self.index.len() * HEADER_BYTES >= FULL_BYTES
+        self.bytes.len() + self.index_bytes >= FULL_BYTES
             || self.content + MAX_BLOCK_BYTES as u64 > MAX_CONTENT_BYTES
     }
 
-    pub fn seal(self) -> (Bytes, Vec<Header>) {
+    pub fn bases(&self) -> impl Iterator<Item = &Hash> {
+        self.index.iter().flat_map(Header::bases)
+    }
+
+    /// The index is compressed because the blocks of a shuffled table each list the same many bases.
+    pub fn seal(self, rests_on: impl Iterator<Item = PackId>) -> (Bytes, Vec<Header>) {
         let Self { mut bytes, index, .. } = self;
-        let encoded = postcard::to_stdvec(&index).expect("an index is plain data");
+        let rests_on: Vec<_> = rests_on.map(|id| id.0).collect();
+        let plain = postcard::to_stdvec(&(&index, rests_on)).expect("an index is plain data");
+        let encoded = [&(plain.len() as u32).to_le_bytes()[..], &compress(&plain)].concat();
         let length = (encoded.len() as u32).to_le_bytes();
         bytes.extend([&encoded[..], &Hash::of(&encoded).0, &length, MAGIC, &[VERSION]].concat());
         (bytes.into(), index)
     }
+}
+
+pub(crate) struct Index {
+    /// Each with its offset.
+    pub blocks: Vec<(u64, Header)>,
+    /// Where the writer found the blocks' bases, so that a server can check an upload. Readers go by
+    /// the packs that a `Stored` names.
+    pub rests_on: Vec<PackId>,
 }
 
 struct Footer {
@@ -94,12 +110,16 @@ impl Footer {
         Some(&tail[start..][..self.index_bytes])
     }
 
-    /// Each block with its offset. They fill the pack exactly, and none is too large to decode.
-    fn blocks(&self, index: &[u8]) -> Result<Vec<(u64, Header)>> {
+    /// Its blocks fill the pack exactly, and none is too large to decode.
+    fn index(&self, index: &[u8]) -> Result<Index> {
         if Hash::of(index) != self.index_hash {
             return Err(Error::corrupt("its index does not match its hash"));
         }
-        let Ok((headers, [])) = postcard::take_from_bytes::<Vec<Header>>(index) else {
+        let plain = index.split_first_chunk().and_then(|(length, frame)| {
+            decompress(frame, MAX_PACK_BYTES.min(u32::from_le_bytes(*length) as usize))
+        });
+        let decoded = plain.as_deref().map(postcard::take_from_bytes::<(Vec<Header>, Vec<[u8; 16]>)>);
+        let Some(Ok(((headers, rests_on), []))) = decoded else {
             return Err(Error::corrupt("its index does not decode").hint(NEWER_FORMAT));
         };
         let (mut end, mut content) = (0, 0);
@@ -116,7 +136,7 @@ impl Footer {
         if end != self.index_start {
             return Err(Error::corrupt("its index does not match its length"));
         }
-        Ok(blocks)
+        Ok(Index { blocks, rests_on: rests_on.into_iter().map(PackId).collect() })
     }
 }
 
@@ -127,22 +147,15 @@ pub(crate) fn load_index(packs: &dyn Packs, id: PackId) -> Result<Vec<(u64, Head
         _ => read_exactly(packs, id, size.saturating_sub(TAIL_BYTES)..size)?,
     };
     let footer = Footer::parse(&tail, size).map_err(in_pack(id))?;
-    let blocks = match footer.index_within(&tail) {
-        Some(index) => footer.blocks(index),
-        None => footer.blocks(&read_exactly(packs, id, footer.index_start..size - FOOTER_BYTES as u64)?),
+    let index = match footer.index_within(&tail) {
+        Some(index) => footer.index(index),
+        None => footer.index(&read_exactly(packs, id, footer.index_start..size - FOOTER_BYTES as u64)?),
     };
-    blocks.map_err(in_pack(id))
+    Ok(index.map_err(in_pack(id))?.blocks)
 }
 
-/// Checks that a pack's index is sound and that every block matches its hash.
-pub fn check_pack(bytes: &[u8]) -> Result<()> {
-    let check = || {
-        let footer = Footer::parse(bytes, bytes.len() as u64)?;
-        let blocks = footer.blocks(&bytes[footer.index_start as usize..][..footer.index_bytes])?;
-        parallel::map(blocks.into_iter(), |(offset, header)| {
-            let bytes = Bytes::copy_from_slice(&bytes[offset as usize..][..header.stored as usize]);
-            Block { header, bytes }.decode().map(drop)
-        })
-    };
-    check().map(drop).map_err(|error| Error { message: format!("the pack is damaged: {error}"), ..error })
+/// The index of a whole pack.
+pub(crate) fn index_of(pack: &[u8]) -> Result<Index> {
+    let footer = Footer::parse(pack, pack.len() as u64)?;
+    footer.index(&pack[footer.index_start as usize..][..footer.index_bytes])
 }

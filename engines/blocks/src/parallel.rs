@@ -7,6 +7,10 @@ use std::thread;
 use graven_values::Result;
 use parking_lot::Mutex;
 
+pub(crate) fn threads() -> usize {
+    thread::available_parallelism().map_or(1, NonZero::get)
+}
+
 /// The results in the order of `items`. Items are drawn only as threads come free, so a lazy
 /// iterator keeps memory bounded, and none is drawn after a failure.
 pub(crate) fn map<T, R: Send>(
@@ -15,7 +19,7 @@ pub(crate) fn map<T, R: Send>(
 ) -> Result<Vec<R>> {
     let threads = match items.size_hint().1.unwrap_or(usize::MAX) {
         0 | 1 => return items.map(work).collect(),
-        most => thread::available_parallelism().map_or(1, NonZero::get).min(most),
+        most => threads().min(most),
     };
     let queue = Mutex::new(Some(items.fuse().enumerate()));
     let next = || queue.lock().as_mut()?.next();

@@ -6,9 +6,10 @@ use bytes::Bytes;
 use graven_values::{Code, Error, Hash, OrFail, PackId, Result, Stored};
 
 use crate::block::Block;
-use crate::catalog::{Catalog, Place};
+use crate::catalog::Place;
+use crate::decoder::{Decoder, size_of};
 use crate::listing::{Listing, MAX_LISTING_BYTES, parts_of};
-use crate::packs::{in_pack, read_exactly};
+use crate::packs::read_exactly;
 use crate::{Entry, File, Packs, Tree, parallel};
 
 /// Blocks this close in a pack are fetched in one read, along with what lies between them.
@@ -19,14 +20,13 @@ pub(crate) const BATCH_BYTES: u64 = 4 << 20;
 const BATCHES_AT_ONCE: usize = 16;
 
 pub struct Reader<'a> {
-    store: &'a dyn Packs,
-    catalog: Catalog,
+    pub(crate) decoder: Decoder<'a>,
 }
 
 impl<'a> Reader<'a> {
     /// Loads the packs' indexes.
     pub fn open(packs: &'a dyn Packs, ids: &[PackId]) -> Result<Self> {
-        Ok(Self { store: packs, catalog: Catalog::load(packs, ids)? })
+        Ok(Self { decoder: Decoder::open(packs, ids)? })
     }
 
     pub fn tree(&self, root: Hash) -> Result<Tree> {
@@ -67,14 +67,14 @@ impl<'a> Reader<'a> {
         Ok(bytes)
     }
 
-    /// Checks that the tree decodes, has the stated counts, and has all its blocks in the packs that
-    /// `stored` names, whichever packs this reader was opened on. It reads no file's bytes.
+    /// Checks that the tree decodes, has the stated counts, and has all its blocks and their bases in
+    /// the packs that `stored` names, whichever packs this reader was opened on. It reads no file's bytes.
     pub fn check(&self, stored: &Stored) -> Result<()> {
         if !stored.packs.is_sorted_by(|first, second| first < second) {
             return Err(Error::corrupt(format!("the packs of tree {:?} are not sorted", stored.root)));
         }
-        if stored.packs != self.catalog.packs() {
-            return Reader::open(self.store, &stored.packs)?.check(stored);
+        if stored.packs != self.decoder.catalog.packs() {
+            return Reader::open(self.decoder.store, &stored.packs)?.check(stored);
         }
         let tree = self.tree(stored.root)?;
         let (files, bytes) = tree.totals();
@@ -108,7 +108,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn locate<'h>(&self, hashes: impl IntoIterator<Item = &'h Hash>) -> Result<Vec<&Place>> {
-        hashes.into_iter().map(|hash| self.catalog.find(hash)).collect()
+        hashes.into_iter().map(|hash| self.decoder.catalog.find(hash)).collect()
     }
 
     pub(crate) fn locate_file(&self, path: &Path, file: &File) -> Result<Vec<&Place>> {
@@ -125,7 +125,7 @@ impl<'a> Reader<'a> {
 
     pub(crate) fn contents(&self, places: &[&Place]) -> Result<Vec<Bytes>> {
         let blocks = places.iter().zip(self.fetch(places)?);
-        blocks.map(|(place, block)| block.decode().map_err(in_pack(place.pack))).collect()
+        blocks.map(|(place, block)| self.decoder.content(place, &block.bytes)).collect()
     }
 
     /// The blocks in the order asked for, not yet verified, with one read for each run of neighbours.
@@ -135,7 +135,7 @@ impl<'a> Reader<'a> {
         let mut blocks = Vec::with_capacity(places.len());
         for run in sorted.chunk_by(|(_, a), (_, b)| a.pack == b.pack && b.offset <= a.end() + GAP_BYTES) {
             let (first, last) = (run[0].1, run[run.len() - 1].1);
-            let span = read_exactly(self.store, first.pack, first.offset..last.end())?;
+            let span = read_exactly(self.decoder.store, first.pack, first.offset..last.end())?;
             for (asked, place) in run {
                 let bytes =
                     span.slice((place.offset - first.offset) as usize..(place.end() - first.offset) as usize);
@@ -145,10 +145,6 @@ impl<'a> Reader<'a> {
         blocks.sort_by_key(|(asked, _)| *asked);
         Ok(blocks.into_iter().map(|(_, block)| block).collect())
     }
-}
-
-fn size_of(places: &[&Place]) -> u64 {
-    places.iter().map(|place| u64::from(place.header.size)).sum()
 }
 
 /// Checks that verified blocks make up the file that the tree says they do.

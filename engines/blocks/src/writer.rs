@@ -1,6 +1,5 @@
 //! Turns bytes and folders into trees, storing only the blocks that are lacking.
 
-use std::collections::BTreeSet;
 use std::fs::{self, Metadata};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
@@ -8,61 +7,53 @@ use std::path::{Path, PathBuf};
 
 use graven_values::{Error, Hash, NewPack, PackId, Result, Stored};
 
+use crate::block::head_of;
 use crate::chunk::FILE_BLOCKS;
 use crate::listing::{Listing, MAX_LISTING_BYTES, root_block};
 use crate::packer::Packer;
-use crate::packs::in_pack;
 use crate::scan::unreadable;
-use crate::{Entry, File, Packs, Reader, Tree, parallel};
+use crate::successor::{Parent, Successor};
+use crate::{Entry, File, Packs, Tree, parallel};
 
 /// A file up to this size is one thread's job, in memory. A larger one is streamed through all threads.
 pub(crate) const SMALL_FILE_BYTES: u64 = 4 << 20;
 
 /// After an error, start again with a new writer: `finish` refuses a tree whose blocks were lost.
-pub struct Writer<'a>(Packer<'a>);
+pub struct Writer<'a> {
+    pub(crate) packer: Packer<'a>,
+    pub(crate) parent: Parent,
+}
 
 impl<'a> Writer<'a> {
     /// What the `known` packs hold is not stored again, so the finished trees may rest on them.
     pub fn new(packs: &'a dyn Packs, known: &[PackId]) -> Result<Self> {
-        Packer::new(packs, known).map(Self)
+        Ok(Self { packer: Packer::new(packs, known)?, parent: Parent::default() })
     }
 
     /// The version that the new trees succeed, in the known packs. A file may then be stored as its
     /// difference from that version's.
-    pub fn follow(&mut self, _parent: &Tree) {}
+    pub fn follow(&mut self, parent: &Tree) {
+        self.parent = Parent::new(parent);
+    }
 
     /// Whether the known packs hold all that reading `file` needs.
     pub(crate) fn has(&self, file: &File) -> bool {
-        file.blocks.iter().all(|hash| self.0.knows(hash))
+        file.blocks.iter().all(|hash| self.packer.knows(hash))
     }
 
     /// Stores the regular files at these paths under `dir`. They have the same paths in their tree.
     pub(crate) fn add_files(&mut self, dir: &Path, files: &[PathBuf]) -> Result<Vec<Entry>> {
-        let small = parallel::map(files.iter(), |path| self.add_if_small(&dir.join(path)))?;
+        let small = parallel::map(files.iter(), |path| self.add_if_small(dir, path))?;
         files
             .iter()
             .zip(small)
-            .map(|(path, entry)| entry.map_or_else(|| self.add_large(&dir.join(path)), Ok))
+            .map(|(path, entry)| entry.map_or_else(|| self.add_large(dir, path), Ok))
             .collect()
     }
 
     pub fn add_bytes(&mut self, bytes: &[u8]) -> Result<File> {
-        let blocks = parallel::map(FILE_BLOCKS.cut(bytes), |block| self.0.add(block))?;
-        Ok(file_of(bytes, blocks))
-    }
-
-    /// Brings in the blocks of `tree` that are lacking, verified but not compressed again.
-    pub fn copy(&mut self, tree: &Tree, from: &Reader) -> Result<()> {
-        let blocks = tree.files().flat_map(|(_, file)| &file.blocks);
-        let places = from.locate(blocks.filter(|hash| self.0.claim(**hash)))?;
-        parallel::map(Reader::batches(&places).into_iter(), |batch| {
-            for (place, block) in batch.iter().zip(from.fetch(batch)?) {
-                block.decode().map_err(in_pack(place.pack))?;
-                self.0.push(block)?;
-            }
-            Ok(())
-        })
-        .map(drop)
+        let successor = self.parent.file(&self.packer.known, None, head_of(bytes), bytes.len() as u64);
+        Ok(file_of(bytes, self.add_all(&successor, FILE_BLOCKS.cut(bytes).map(Ok))?))
     }
 
     /// Stores the trees themselves and makes everything durable. The new packs are all that this
@@ -75,14 +66,13 @@ impl<'a> Writer<'a> {
     /// `finish`, for a number of trees that is known only at run time.
     pub fn finish_all(self, trees: &[&Tree]) -> Result<(Vec<Stored>, Vec<NewPack>)> {
         let listed = trees.iter().map(|tree| self.add_listing(tree)).collect::<Result<Vec<_>>>()?;
-        self.0.flush()?;
+        self.packer.flush()?;
         let stored = trees.iter().zip(listed).map(|(tree, (root, listing))| {
             let blocks = listing.iter().chain(tree.files().flat_map(|(_, file)| &file.blocks));
-            let packs = blocks.map(|hash| self.0.pack_of(hash)).collect::<Result<BTreeSet<_>>>()?;
             let (files, bytes) = tree.totals();
-            Ok(Stored { root, files, bytes, packs: packs.into_iter().collect() })
+            Ok(Stored { root, files, bytes, packs: self.packer.packs_of(blocks)? })
         });
-        Ok((stored.collect::<Result<_>>()?, self.0.into_packs()))
+        Ok((stored.collect::<Result<_>>()?, self.packer.into_packs()))
     }
 
     /// The tree's root, and the blocks that describe it. Readers know the empty tree without any.
@@ -98,32 +88,70 @@ impl<'a> Writer<'a> {
             ))
             .hint("a tree holds about five million: split it, or put small files into archives"));
         }
-        let mut blocks = parallel::map(listing.parts(), |part| self.0.add(part))?;
-        let root = self.0.add(&root_block(&blocks))?;
+        let successor = self.parent.listing(&self.packer.known, listing.0.len() as u64);
+        let mut blocks = self.add_all(&successor, listing.parts().map(Ok))?;
+        let root = self.packer.add(&root_block(&blocks))?;
         blocks.push(root);
         Ok((root, blocks))
     }
 
-    fn add_if_small(&self, path: &Path) -> Result<Option<Entry>> {
+    fn add_if_small(&self, dir: &Path, name: &Path) -> Result<Option<Entry>> {
+        let path = &dir.join(name);
         let source = Source::open(path)?;
         if source.before.len() > SMALL_FILE_BYTES {
             return Ok(None);
         }
         let mut bytes = Vec::with_capacity(source.before.len() as usize + 1);
         (&source.file).take(SMALL_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable(path))?;
-        let blocks = FILE_BLOCKS.cut(&bytes).map(|block| self.0.add(block)).collect::<Result<_>>()?;
+        let successor = self.parent.file(&self.packer.known, Some(name), head_of(&bytes), bytes.len() as u64);
+        let blocks = with_offsets(FILE_BLOCKS.cut(&bytes).map(Ok)).map(|block| self.add(&successor, block?));
+        let blocks = blocks.collect::<Result<_>>()?;
         source.entry(file_of(&bytes, blocks)).map(Some)
     }
 
-    fn add_large(&self, path: &Path) -> Result<Entry> {
+    fn add_large(&self, dir: &Path, name: &Path) -> Result<Entry> {
+        let path = &dir.join(name);
         let source = Source::open(path)?;
-        let mut whole = blake3::Hasher::new();
+        let (size, mut whole) = (source.before.len(), blake3::Hasher::new());
         // One byte past the end shows that a file grew, without chasing it for as long as it grows.
-        let chunks = FILE_BLOCKS.stream((&source.file).take(source.before.len() + 1));
-        let chunks = chunks.inspect(|chunk| _ = whole.update(chunk.as_deref().unwrap_or_default()));
-        let blocks = parallel::map(chunks, |chunk| self.0.add(&chunk.map_err(unreadable(path))?))?;
+        let chunks =
+            FILE_BLOCKS.stream((&source.file).take(size + 1)).map(|chunk| chunk.map_err(unreadable(path)));
+        let mut chunks =
+            chunks.inspect(|chunk| _ = whole.update(chunk.as_deref().unwrap_or_default())).peekable();
+        let head = chunks.peek().map_or(0, |chunk| head_of(chunk.as_deref().unwrap_or_default()));
+        let blocks = self.add_all(&self.parent.file(&self.packer.known, Some(name), head, size), chunks)?;
         source.entry(File { hash: whole.finalize().into(), size: whole.count(), blocks })
     }
+
+    /// Stores the blocks of one file, on all threads.
+    fn add_all<B: AsRef<[u8]>>(
+        &self,
+        successor: &Successor,
+        blocks: impl Iterator<Item = Result<B>> + Send,
+    ) -> Result<Vec<Hash>> {
+        parallel::map(with_offsets(blocks), |block| self.add(successor, block?))
+    }
+
+    fn add(&self, successor: &Successor, (offset, content): (u64, impl AsRef<[u8]>)) -> Result<Hash> {
+        let hash = Hash::of(content.as_ref());
+        if self.packer.claim(hash) {
+            self.packer.push(successor.encode(hash, content.as_ref(), offset)?)?;
+        } else {
+            successor.pass(&hash, offset);
+        }
+        Ok(hash)
+    }
+}
+
+fn with_offsets<B: AsRef<[u8]>>(
+    blocks: impl Iterator<Item = Result<B>>,
+) -> impl Iterator<Item = Result<(u64, B)>> {
+    let mut end = 0;
+    blocks.map(move |block| {
+        let (start, block) = (end, block?);
+        end += block.as_ref().len() as u64;
+        Ok((start, block))
+    })
 }
 
 pub(crate) fn file_of(bytes: &[u8], blocks: Vec<Hash>) -> File {

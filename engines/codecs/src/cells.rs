@@ -81,7 +81,8 @@ impl<'a> Cells<'a> {
                 padded[..rest.len() - offset].copy_from_slice(&rest[offset..]);
                 &padded
             });
-            let inside = [1, 2, 4, 8, 16, 32].iter().fold(places(chunk, b'"'), |bits, by| bits ^ (bits << by));
+            let inside =
+                [1, 2, 4, 8, 16, 32].iter().fold(places(chunk, b'"'), |bits, by| bits ^ (bits << by));
             let within = u64::MAX >> (offset + 64).saturating_sub(length);
             let mut found = places(chunk, self.delimiter) & !(inside ^ quoted) & within;
             quoted ^= (inside >> 63).wrapping_neg();

@@ -62,7 +62,9 @@ fn likest(samples: &[Row], dialect: Dialect, source: &Source) -> [Option<usize>;
         let mut scores = [0u16; SAMPLES];
         let cells = cells.split(text, line);
         for (column, cell) in hashes(cells).enumerate() {
-            for held in features(cell, column, cells.width()).iter().filter_map(|feature| holders.get(feature)) {
+            for held in
+                features(cell, column, cells.width()).iter().filter_map(|feature| holders.get(feature))
+            {
                 scores = std::array::from_fn(|sample| scores[sample].saturating_add(held[sample]));
             }
         }

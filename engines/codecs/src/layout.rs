@@ -36,7 +36,12 @@ pub(crate) fn spans(columns: &[Option<usize>]) -> Vec<Span> {
 
 impl Layout {
     pub fn unchanged(dialect: Dialect) -> Self {
-        Self { dialect, columns: (0..dialect.width).map(Some).collect(), old_width: dialect.width, whole: true }
+        Self {
+            dialect,
+            columns: (0..dialect.width).map(Some).collect(),
+            old_width: dialect.width,
+            whole: true,
+        }
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -50,7 +55,8 @@ impl Layout {
     }
 
     pub(crate) fn new_keys(&self, text: &Text) -> Vec<u64> {
-        let kept: Vec<_> = spans(&self.columns).into_iter().filter_map(|span| span.old.and(Some(span.new))).collect();
+        let kept: Vec<_> =
+            spans(&self.columns).into_iter().filter_map(|span| span.old.and(Some(span.new))).collect();
         self.keys(text, &kept, |cells| self.dialect.fits(cells))
     }
 

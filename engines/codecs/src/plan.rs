@@ -45,15 +45,18 @@ impl<'a> Plan<'a> {
         &self.layout
     }
 
-    /// The share of lines that have an old row.
-    pub fn found(&self) -> f64 {
-        self.lines.iter().filter(|(kind, _)| kind.has_row()).count() as f64 / self.lines.len() as f64
+    /// The share of lines that have an old row with the same key.
+    pub fn matched(&self) -> f64 {
+        let matched = self.lines.iter().filter(|(kind, _)| matches!(kind, Kind::Same | Kind::Mapped));
+        matched.count() as f64 / self.lines.len() as f64
     }
 
     /// The share of lines whose old row comes soon after that of the line before. Chance does not do that.
     pub fn in_order(&self) -> f64 {
         let follows = |pair: &&[(Kind, usize)]| {
-            pair[0].0.has_row() && pair[1].0.has_row() && pair[1].1.wrapping_sub(pair[0].1 + 1) < 4 * LOOKAHEAD
+            pair[0].0.has_row()
+                && pair[1].0.has_row()
+                && pair[1].1.wrapping_sub(pair[0].1 + 1) < 4 * LOOKAHEAD
         };
         self.lines.windows(2).filter(follows).count() as f64 / self.lines.len() as f64
     }

@@ -12,7 +12,8 @@ pub fn replay(script: &[u8], source: &Source, size: usize) -> Option<Text> {
     let plain = decompress(frames, Some(length).filter(|length| *length <= 4 * size + 16 * MAX_WIDTH)?)?;
     let (preface, mut rest) = postcard::take_from_bytes::<Preface>(&plain).ok()?;
     let width = preface.columns.len();
-    if !(1..=MAX_WIDTH).contains(&width) || preface.lengths.len() != 14 + width || preface.delimiter == b'\n' {
+    if !(1..=MAX_WIDTH).contains(&width) || preface.lengths.len() != 14 + width || preface.delimiter == b'\n'
+    {
         return None;
     }
     let streams = preface.lengths.iter().map(|length| rest.split_off(..*length as usize));
@@ -23,7 +24,9 @@ pub fn replay(script: &[u8], source: &Source, size: usize) -> Option<Text> {
     for (kind, count) in streams[0].iter().zip(Numbers::new(&streams[1..5])) {
         let kind = *Kind::ALL.get(usize::from(*kind))?;
         if kind.has_row() {
-            row = (row + jumps.next()?).checked_rem(source.rows()).filter(|row| row + count <= source.rows())?;
+            row = (row + jumps.next()?)
+                .checked_rem(source.rows())
+                .filter(|row| row + count <= source.rows())?;
         }
         match kind {
             Kind::Same => rows.out.copy(source, row, count)?,
@@ -96,7 +99,9 @@ impl<'a> Rows<'a> {
         let mut patch = if patched { self.patches.next()?.checked_sub(1) } else { None };
         for Span { new, old: from } in &self.spans {
             let Some(from) = from else {
-                self.columns[new.clone()].iter_mut().try_for_each(|cells| self.out.take_cell(cells, delimiter))?;
+                self.columns[new.clone()]
+                    .iter_mut()
+                    .try_for_each(|cells| self.out.take_cell(cells, delimiter))?;
                 continue;
             };
             let mut from = Some(from.clone()).filter(|from| from.end <= old.width())?;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use graven_blocks::{File, MAX_PACK_BYTES, Reader, Tree, Writer, check_pack};
+use graven_blocks::{File, MAX_PACK_BYTES, Reader, Tree, Writer, check_pack, check_upload};
 use graven_values::{Code, Hash, PackId, Result, Stored};
 
 use crate::memory::{Memory, folder, noise};
@@ -11,7 +11,13 @@ use crate::memory::{Memory, folder, noise};
 type Header = ([u8; 32], u32, u32, u8);
 
 fn pack(blocks: &[u8], index: &[Header]) -> Vec<u8> {
-    let index = postcard::to_stdvec(index).unwrap();
+    let index: Vec<_> =
+        index.iter().map(|&(hash, size, stored, kind)| (hash, size, stored, 0u32, kind)).collect();
+    sealed(blocks, &postcard::to_stdvec(&(index, [0u8; 0].as_slice())).unwrap())
+}
+
+fn sealed(blocks: &[u8], index: &[u8]) -> Vec<u8> {
+    let index = [&(index.len() as u32).to_le_bytes()[..], &zstd::bulk::compress(index, 1).unwrap()].concat();
     [blocks, &index, &Hash::of(&index).0, &(index.len() as u32).to_le_bytes(), b"GRVPACK\x01"].concat()
 }
 
@@ -39,7 +45,7 @@ fn the_formats_and_the_cuts_stay_as_they_are() {
     let by_hand = store_listing(&memory, &file_row("data"));
     assert_eq!(memory.load(&by_hand).unwrap(), b"hi");
     assert_eq!(memory.store(b"hi", &by_hand.packs), (by_hand, vec![]));
-    assert_eq!(memory.store(&noise(1, 10 << 20), &[]).0.root.short(), "bbb0b8c97628");
+    assert_eq!(memory.store(&noise(1, 10 << 20), &[]).0.root.short(), "ef6ab804918c");
 }
 
 #[test]
@@ -146,4 +152,35 @@ fn a_copy_does_not_spread_damage() {
     let reader = Reader::open(&memory, &stored.packs).unwrap();
     let error = Writer::new(&memory, &[]).unwrap().copy(&tree, &reader).unwrap_err();
     assert!(error.code == Code::Corrupt && error.message.contains(&packs[0].id.to_string()), "{error}");
+}
+
+/// A pack of deltas, each of which decodes to `hi`, claims a content and names a base.
+fn deltas(claims: &[(&[u8], &[u8])], rests_on: &[PackId]) -> Vec<u8> {
+    let frame = zstd::bulk::compress(b"hi", 1).unwrap();
+    let header = |(content, base): &(&[u8], &[u8])| {
+        (Hash::of(content).0, 2u32, frame.len() as u32, 0u32, 2u8, vec![Hash::of(base).0])
+    };
+    let index: (Vec<_>, Vec<_>) =
+        (claims.iter().map(header).collect(), rests_on.iter().map(|id| id.0).collect());
+    sealed(&frame.repeat(claims.len()), &postcard::to_stdvec(&index).unwrap())
+}
+
+#[test]
+fn an_upload_is_refused_unless_its_deltas_give_what_they_claim() {
+    let memory = Memory::default();
+    let (base, _) = memory.store(b"base", &[]);
+    check_upload(&deltas(&[(b"hi", b"base")], &base.packs), &memory).unwrap();
+    assert!(is_corrupt(check_upload(&deltas(&[(b"ho", b"base")], &base.packs), &memory)));
+    assert!(is_corrupt(check_upload(&deltas(&[(b"hi", b"base")], &[]), &memory)));
+}
+
+#[test]
+fn a_block_whose_bases_are_missing_or_circular_is_stored_again() {
+    let (memory, id) = (Memory::default(), PackId::random());
+    memory.packs.lock().insert(id, deltas(&[(b"hi", b"ho"), (b"ho", b"hi"), (b"ha", b"gone")], &[]).into());
+    for content in [b"hi", b"ha"] {
+        let (stored, _) = memory.store(content, &[id]);
+        assert!(!stored.packs.contains(&id));
+        assert_eq!(memory.load(&stored).unwrap(), content);
+    }
 }

@@ -1,6 +1,9 @@
 mod damage;
+mod deltas;
 mod folders;
+mod histories;
 mod memory;
 mod merge;
 mod sharing;
+mod table;
 mod working;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use graven_blocks::{Bytes, Packs, Reader, Tree, Writer, check_pack};
+use graven_blocks::{Bytes, Packs, Reader, Tree, Writer, check_upload};
 use graven_values::{Error, NewPack, PackId, Result, Stored};
 use parking_lot::Mutex;
 use tempfile::TempDir;
@@ -26,7 +26,7 @@ impl Packs for Memory {
         if self.puts.fetch_add(1, Relaxed) + 1 == self.failing_put.load(Relaxed) {
             return Err(Error::unavailable("the disk is full"));
         }
-        check_pack(&bytes)?;
+        check_upload(&bytes, self)?;
         assert!(self.packs.lock().insert(id, bytes).is_none());
         Ok(())
     }
@@ -69,6 +69,19 @@ impl Memory {
         let tree = Tree::single("data", writer.add_bytes(bytes).unwrap()).unwrap();
         let ([stored], packs) = writer.finish([&tree]).unwrap();
         (stored, packs)
+    }
+
+    /// Stores the next version of `data`, and says how many bytes that added.
+    pub fn follow(&self, parent: &Stored, bytes: &[u8]) -> (Stored, u64) {
+        let mut writer = Writer::new(self, &parent.packs).unwrap();
+        writer.follow(&self.tree(parent));
+        let tree = Tree::single("data", writer.add_bytes(bytes).unwrap()).unwrap();
+        let ([stored], packs) = writer.finish([&tree]).unwrap();
+        (stored, packs.iter().map(|pack| pack.bytes).sum())
+    }
+
+    pub fn tree(&self, stored: &Stored) -> Tree {
+        Reader::open(self, &stored.packs).unwrap().tree(stored.root).unwrap()
     }
 
     pub fn load(&self, stored: &Stored) -> Result<Vec<u8>> {
