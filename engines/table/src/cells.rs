@@ -28,6 +28,11 @@ impl Dictionary {
         self.lines[code]
     }
 
+    /// For a holder that never asks for a `line`.
+    pub fn without_lines(self) -> Self {
+        Self { lines: Vec::new(), ..self }
+    }
+
     pub fn is_ascii(&self) -> bool {
         self.text.is_ascii()
     }

@@ -34,7 +34,7 @@ impl Grid {
         let columns = columns.map(|(place, (name, Cells { dictionary, codes, .. }))| Written {
             name,
             place,
-            dictionary,
+            dictionary: dictionary.without_lines(),
             codes,
         });
         Ok(Self { name: name.to_owned(), titles: sheet.titles, columns: columns.collect() })

@@ -42,7 +42,7 @@ impl Case {
             *cells.entry(format!("c{column}")).or_default() += 1;
         }
         new.extend(more);
-        if seed % 2 == 0 {
+        if seed.is_multiple_of(2) {
             new.shuffle(&mut random);
         }
         Self {
