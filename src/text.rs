@@ -1,5 +1,6 @@
 //! How values look in a terminal.
 
+use graven_domain::gate::Check;
 use graven_domain::job::Source;
 use graven_domain::metric::Metrics;
 use graven_domain::model::DataVersion;
@@ -106,4 +107,14 @@ pub fn source(source: &Source) -> String {
 
 pub fn files(count: u64) -> String {
     format!("{count} {}", if count == 1 { "file" } else { "files" })
+}
+
+pub fn check(check: &Check) -> String {
+    let value = check.value.map_or_else(|| "missing".to_owned(), |value| number(value.0));
+    let against = check
+        .bound
+        .filter(|_| check.condition.current.is_some())
+        .map(|bound| format!(", against {}", number(bound.0)));
+    let verdict = if check.held { "passed" } else { "failed" };
+    format!("Gate {verdict}: {} (it is {value}{})", check.condition, or_blank(against))
 }

@@ -22,11 +22,19 @@ pub struct TempCommit {
 pub type Committed = Written<(bool, CommitView)>;
 
 impl Session {
-    /// Opens the branch from main if it is not open. An execution's branch is opened by that alone,
-    /// so that a late commit cannot bring back one that was discarded.
+    /// Opens the branch from main if it is not open.
     pub fn commit_to_branch(&self, commit: TempCommit, options: WriteOptions) -> Result<Committed> {
+        self.check_not_executions(&commit.dataset, &commit.branch)?;
+        self.temp_commit(commit, true, options)
+    }
+
+    pub(crate) fn temp_commit(
+        &self,
+        commit: TempCommit,
+        may_open: bool,
+        options: WriteOptions,
+    ) -> Result<Committed> {
         let TempCommit { dataset, branch, tree, beside, message } = commit;
-        let may_open = !self.is_executions(&branch)?;
         let packs =
             self.uploaded([&tree].into_iter().chain(beside.trees()), &self.usable_packs(&dataset, &branch)?)?;
         let (name, own, added) = (dataset.clone(), branch.clone(), packs.clone());
@@ -61,7 +69,7 @@ impl Session {
         self.check_users_own(&name, &branch)?;
         let appended = match self.repeated(&options)? {
             Some(first) => first,
-            None => self.merge(std::slice::from_ref(&name), &branch, &options, |tx, merges| {
+            None => self.merge(std::slice::from_ref(&name), &branch, None, &options, |tx, merges| {
                 merges.iter().try_for_each(|merge| merge.commit(tx).map(drop))
             })?,
         };
@@ -76,16 +84,18 @@ impl Session {
             .position)
     }
 
-    fn is_executions(&self, branch: &Name) -> Result<bool> {
-        branch.parse().map_or(Ok(false), |id| Ok(self.read(|db| db.execution(id))?.is_some()))
-    }
-
     fn check_users_own(&self, name: &Name, branch: &Name) -> Result<()> {
         self.dataset(name)?;
-        if self.is_executions(branch)? {
-            return Err(Error::conflict(format!("{name}@{branch} is an execution's branch"))
-                .hint("its gate merges or discards it"));
+        self.check_not_executions(name, branch)
+    }
+
+    fn check_not_executions(&self, name: &Name, branch: &Name) -> Result<()> {
+        match branch.parse() {
+            Ok(id) if self.read(|db| db.execution(id))?.is_some() => {
+                Err(Error::conflict(format!("{name}@{branch} is an execution's branch"))
+                    .hint(format!("its gate merges or discards it; see `graven pipeline show {id}`")))
+            }
+            _ => Ok(()),
         }
-        Ok(())
     }
 }

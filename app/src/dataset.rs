@@ -1,9 +1,11 @@
 //! Datasets: finding a version, committing to main, and how any branch is merged or discarded.
 
+use std::iter;
 use std::path::PathBuf;
 
 use graven_blocks::{Packs, Reader, Tree, Writer};
 use graven_domain::dataset::{Dataset, DatasetCommand, DatasetEvent, MAIN, id_of};
+use graven_domain::model::DataVersion;
 use graven_domain::pack::Owner;
 use graven_domain::reference::DataRef;
 use graven_projections::dataset::{BranchStatus, CommitView, DatasetView};
@@ -19,17 +21,15 @@ const CLASHES_NAMED: usize = 20;
 /// A branch made ready to merge: all that it needs has been copied into kept history.
 #[derive(Clone)]
 pub(crate) struct Merge {
-    pub dataset: Name,
+    dataset: Name,
     branch: Name,
     /// Where main and the branch stood when it was prepared.
     seen: [Option<Hash>; 2],
     /// The repository's packs at that time.
     kept: Vec<PackId>,
-    /// The branch's last commit, or main's if the branch has none.
-    pub head: Hash,
     merged: Stored,
     /// The branch's own files, which differ from the merged ones if main moved.
-    pub head_tree: Stored,
+    pub trained_on: DataVersion,
     pub evaluation: Option<Stored>,
     packs: Vec<NewPack>,
 }
@@ -94,15 +94,21 @@ impl Session {
 
     /// Prepares the merge of each dataset's branch of this name, and lets `decide` append them all at
     /// once: again and again while a main or a branch moves. The merges are in the datasets' order.
+    /// `trained_on` is a commit of the first one's branch that is to be kept, if it is not the last.
     pub(crate) fn merge(
         &self,
         datasets: &[Name],
         branch: &Name,
+        trained_on: Option<Hash>,
         options: &WriteOptions,
         decide: impl Fn(&mut Decision, Vec<Merge>) -> Result<()> + Clone + Send + 'static,
     ) -> Result<Appended> {
         self.rewriting(datasets, |store| {
-            let prepared = datasets.iter().map(|dataset| self.prepare_merge(store, dataset, branch));
+            let trained_on = iter::once(trained_on).chain(iter::repeat(None));
+            let prepared = datasets
+                .iter()
+                .zip(trained_on)
+                .map(|(dataset, kept)| self.prepare_merge(store, dataset, branch, kept));
             let (merges, decide) = (prepared.collect::<Result<Vec<_>>>()?, decide.clone());
             let appended = self.append(options, move |tx| {
                 for merge in &merges {
@@ -117,8 +123,14 @@ impl Session {
     }
 
     /// The slow half of a merge, done outside the log's lock.
-    fn prepare_merge(&self, store: &dyn Packs, dataset: &Name, branch: &Name) -> Result<Merge> {
-        let (base, head, main, kept) = self.read(|db| {
+    fn prepare_merge(
+        &self,
+        store: &dyn Packs,
+        dataset: &Name,
+        branch: &Name,
+        trained_on: Option<Hash>,
+    ) -> Result<Merge> {
+        let (base, head, trained_on, main, kept) = self.read(|db| {
             let open = db.branch(dataset, branch)?.filter(|found| found.status == BranchStatus::Open);
             let open =
                 open.ok_or_else(|| Error::not_found(format!("{dataset} has no open branch \"{branch}\"")))?;
@@ -126,6 +138,7 @@ impl Session {
             Ok((
                 commit(open.base)?,
                 commit(open.head)?,
+                commit(trained_on)?,
                 db.main(dataset)?,
                 db.packs_of(&repository(dataset))?,
             ))
@@ -143,7 +156,9 @@ impl Session {
         let theirs = tree_of(&main)?;
         let merged =
             Tree::merge(&tree_of(&base)?, &ours, &theirs).map_err(|paths| clash(dataset, branch, &paths))?;
-        let mut trees = vec![&merged, &ours];
+        let earlier = trained_on.filter(|view| view.commit.id != head.commit.id);
+        let trained = if earlier.is_some() { tree_of(&earlier)? } else { ours };
+        let mut trees = vec![&merged, &trained];
         trees.extend(head.beside.evaluation.is_some().then_some(&evaluation));
         let mut writer = Writer::new(store, &kept)?;
         writer.follow(&theirs);
@@ -154,9 +169,12 @@ impl Session {
             branch: branch.clone(),
             seen,
             kept,
-            head: head.commit.id,
             merged: stored[0].clone(),
-            head_tree: stored[1].clone(),
+            trained_on: DataVersion {
+                dataset: dataset.clone(),
+                commit: earlier.unwrap_or(head).commit.id,
+                tree: stored[1].clone(),
+            },
             evaluation: stored.get(2).cloned(),
             packs,
         })

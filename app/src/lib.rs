@@ -29,6 +29,7 @@ pub use graven_store::install_tls;
 pub use history::{Pruned, Retention};
 pub use lease::LEASE;
 pub use open::{App, Storage};
+pub use pipeline::{Driven, StepStart};
 pub use run::RunEnd;
 pub use session::{Session, WriteOptions, Written};
 pub use space::SpaceEdit;

@@ -45,6 +45,18 @@ fn branch_of(dataset: &Name, branch: &Name) -> [Argument; 2] {
     [("dataset", "String!", json!(dataset)), ("branch", "String!", json!(branch))]
 }
 
+pub(crate) fn commit_input(
+    dataset: &Name,
+    branch: &Name,
+    tree: &Stored,
+    beside: &Beside,
+    message: &str,
+) -> Argument {
+    let commit = json!({"dataset": dataset, "branch": branch, "tree": tree,
+        "evaluation": beside.evaluation, "incoming": beside.incoming, "message": message});
+    ("commit", "CommitInput!", commit)
+}
+
 fn fields() -> String {
     format!(
         "{{ dataset commit: hash parent branch message tree {FILES} beside {{ evaluation {FILES} incoming {FILES} }}
@@ -105,9 +117,7 @@ impl Client {
         beside: &Beside,
         message: &str,
     ) -> Result<Committed> {
-        let commit = json!({"dataset": dataset, "branch": branch, "tree": tree,
-            "evaluation": beside.evaluation, "incoming": beside.incoming, "message": message});
-        self.committing("commitToBranch", [("commit", "CommitInput!", commit)])
+        self.committing("commitToBranch", [commit_input(dataset, branch, tree, beside, message)])
     }
 
     pub fn merge_branch(&self, dataset: &Name, branch: &Name) -> Result<Committed> {

@@ -13,6 +13,9 @@ use crate::Client;
 /// So that a few renewals in a row may fail before the lease runs out.
 const RENEWALS_PER_LEASE: f64 = 5.0;
 
+/// By then a silent worker has lost its lease, and that has been noticed.
+pub const GIVEN_UP_WITHIN: Duration = graven_app::LEASE.saturating_add(Duration::from_secs(3));
+
 pub struct Lease {
     worker: WorkerId,
     heartbeat: Option<(Sender<()>, JoinHandle<()>)>,

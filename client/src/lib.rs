@@ -21,4 +21,4 @@ mod lease;
 mod wire;
 
 pub use client::{Client, Search};
-pub use lease::Lease;
+pub use lease::{GIVEN_UP_WITHIN, Lease};

@@ -20,6 +20,10 @@ pub enum Owner {
     Study {
         study: Name,
     },
+    /// The source code of its steps, and the lists of the input that it has taken in.
+    Pipeline {
+        pipeline: Name,
+    },
     /// The files of a model that was made elsewhere.
     Model {
         model: Name,

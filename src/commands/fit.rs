@@ -177,14 +177,7 @@ impl Report {
                 scores.join(", ")
             ),
         ];
-        lines.extend(self.checks.iter().map(|check| {
-            let value = check.value.map_or_else(|| "missing".to_owned(), |value| text::number(value.0));
-            format!(
-                "Gate {}: {} (it is {value})",
-                if check.held { "passed" } else { "failed" },
-                check.condition
-            )
-        }));
+        lines.extend(self.checks.iter().map(text::check));
         lines.push(match self.model.as_ref().zip(self.commit) {
             None => "The data and the model were discarded.".to_owned(),
             Some((model, commit)) => {

@@ -5,6 +5,7 @@ mod completions;
 mod data;
 mod fit;
 mod model;
+mod pipeline;
 mod predict;
 mod query;
 mod run;
@@ -54,6 +55,9 @@ pub enum Command {
     /// Dataset versions
     #[command(subcommand)]
     Data(data::Command),
+    /// Pipelines, which keep their data only if their model passes
+    #[command(subcommand)]
+    Pipeline(pipeline::Command),
     /// Read, verify and replay the log
     #[command(subcommand)]
     Audit(audit::Command),
@@ -79,6 +83,7 @@ impl Command {
             Self::Study(command) => command.run(context),
             Self::Model(command) => command.run(context),
             Self::Data(command) => command.run(context),
+            Self::Pipeline(command) => command.run(context),
             Self::Audit(command) => command.run(context),
             Self::Token(command) => command.run(context),
             Self::Query(args) => args.run(context),

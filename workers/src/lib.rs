@@ -1,9 +1,14 @@
 //! What acts over time. Runners use the client alone, so they work against a home or a server.
 
 pub mod fit;
+pub mod pipeline;
 pub mod tune;
 
 mod execution;
+mod reports;
+mod scratch;
+mod source;
 mod stop;
+mod watch;
 
 pub use stop::Stop;

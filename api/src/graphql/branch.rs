@@ -12,7 +12,7 @@ use super::session;
 use super::write::{self, WriteOptions, Written};
 
 #[derive(InputObject)]
-struct CommitInput {
+pub struct CommitInput {
     dataset: String,
     branch: String,
     tree: Files,
@@ -24,8 +24,25 @@ struct CommitInput {
     message: String,
 }
 
+impl TryFrom<CommitInput> for TempCommit {
+    type Error = graven_values::Error;
+
+    fn try_from(commit: CommitInput) -> Result<Self> {
+        Ok(Self {
+            dataset: commit.dataset.parse()?,
+            branch: commit.branch.parse()?,
+            tree: commit.tree.try_into()?,
+            beside: Beside {
+                evaluation: commit.evaluation.map(TryInto::try_into).transpose()?,
+                incoming: commit.incoming.map(TryInto::try_into).transpose()?,
+            },
+            message: commit.message,
+        })
+    }
+}
+
 #[derive(SimpleObject)]
-struct Committed {
+pub struct Committed {
     position: Long,
     /// False if the branch had these files already.
     changed: bool,
@@ -66,17 +83,7 @@ impl BranchMutation {
         commit: CommitInput,
         options: Option<WriteOptions>,
     ) -> Result<Committed> {
-        let commit = TempCommit {
-            dataset: commit.dataset.parse()?,
-            branch: commit.branch.parse()?,
-            tree: commit.tree.try_into()?,
-            beside: Beside {
-                evaluation: commit.evaluation.map(TryInto::try_into).transpose()?,
-                incoming: commit.incoming.map(TryInto::try_into).transpose()?,
-            },
-            message: commit.message,
-        };
-        Ok(session(ctx).commit_to_branch(commit, write::options(options)?)?.into())
+        Ok(session(ctx).commit_to_branch(commit.try_into()?, write::options(options)?)?.into())
     }
 
     /// Answers with main's commit. Refused with the paths if main has changed the same files.

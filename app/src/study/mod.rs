@@ -51,7 +51,7 @@ impl Session {
     pub fn resume_study(&self, name: Name, options: WriteOptions) -> Result<Position> {
         if self.study(&name)?.plan.execution.is_some() {
             return Err(Error::conflict(format!("study \"{name}\" was a step of an execution"))
-                .hint("run `graven fit` again"));
+                .hint("resume that execution, or start a new one"));
         }
         let appended = self.append(&options.about(&name), move |tx| {
             for undone in tx.state::<Study>(&name)?.progress()?.undone.clone() {

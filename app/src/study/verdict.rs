@@ -52,7 +52,16 @@ pub fn record(tx: &mut Decision, name: &Name, number: u64, id: RunId, status: Ru
     }
     tx.execute::<Study>(name, StudyCommand::FinishTrial { number, status, values, model })?;
     let after: Vec<_> = tx.state::<Study>(name)?.progress()?.standings.models().collect();
-    before.into_iter().filter(|version| !after.contains(version)).try_for_each(|version| {
+    drop_models(tx, name, before.into_iter().filter(|version| !after.contains(version)))
+}
+
+pub fn drop_all_models(tx: &mut Decision, name: &Name) -> Result<()> {
+    let versions: Vec<_> = tx.state::<Study>(name)?.progress()?.standings.models().collect();
+    drop_models(tx, name, versions)
+}
+
+fn drop_models(tx: &mut Decision, name: &Name, versions: impl IntoIterator<Item = u32>) -> Result<()> {
+    versions.into_iter().try_for_each(|version| {
         match tx.execute::<Model>(name, ModelCommand::Drop { version })?.pop() {
             Some(ModelEvent::ModelDropped { run: Some(owner), .. }) => run::drop_files(tx, owner),
             _ => Ok(()),

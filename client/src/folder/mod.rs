@@ -88,9 +88,12 @@ impl Folder {
     }
 
     pub fn changes_since(&mut self, version: &Tree) -> Result<Changes> {
-        let now = self.working.tree(&|path| self.left_out.has(path))?;
-        self.save();
-        Ok(version.changes(&now))
+        Ok(version.changes(&self.tree()?))
+    }
+
+    /// What it holds now.
+    pub fn tree(&mut self) -> Result<Tree> {
+        self.working.tree(&|path| self.left_out.has(path)).inspect(|_| self.save())
     }
 
     fn mark(&mut self, held: &Tree, commit: &Commit, instead_of: Option<Hash>) {

@@ -40,7 +40,7 @@ struct Failure {
 }
 
 pub fn workplace(context: &Context, job: Job) -> Result<Workplace> {
-    Workplace::new(job, context.named_home().as_deref())
+    Workplace::new(job, context.named_home().as_slice())
 }
 
 /// For a command that has no file of the study's, and so runs what the log says.

@@ -11,6 +11,7 @@ use graven_client::Client;
 use graven_client::pipeline::Execution;
 use graven_client::run::RunEnd;
 use graven_client::study::Ranked;
+use graven_domain::dataset::Beside;
 use graven_domain::pipeline::branch_of;
 use graven_domain::run::Outcome;
 use graven_learners::{Model, Search};
@@ -46,7 +47,7 @@ pub struct Fitted {
 
 impl Fit {
     pub fn run(&self, client: &Client, stop: &Stop, progress: impl Fn(Progress)) -> Result<Fitted> {
-        Driver::run(client, &self.plan(), stop, |driver| self.steps(driver, progress))
+        Driver::start(client, &self.plan(), stop)?.drive(|driver| self.steps(driver, progress))
     }
 
     fn steps(&self, driver: &Driver, progress: impl Fn(Progress)) -> Result<Fitted> {
@@ -80,14 +81,19 @@ impl Fit {
     fn commit_table(&self, driver: &Driver) -> Result<RunEnd> {
         let FitRequest { name, table, validation, .. } = &self.request;
         let (client, branch) = (&driver.client, branch_of(driver.id));
-        let mut writer = Writer::new(client, &client.usable_packs(name, &branch)?)?;
-        let files = [table].into_iter().chain(validation);
-        let trees: Vec<_> = files
-            .map(|file| Tree::single(&file.name, writer.add_bytes(&file.bytes)?))
-            .collect::<Result<_>>()?;
-        let (stored, _) = writer.finish_all(&trees.iter().collect::<Vec<_>>())?;
-        let beside = graven_domain::dataset::Beside { evaluation: stored.get(1).cloned(), incoming: None };
-        client.commit_to_branch(name, &branch, &stored[0], &beside, &format!("fit {}", table.name))?;
+        client.with_usable_packs(name, &branch, |known| {
+            let mut writer = Writer::new(client, known)?;
+            if let Some(base) = client.execution(driver.id)?.base {
+                writer.follow(&client.tree(&client.commit(&format!("{name}@{base}"))?.tree)?);
+            }
+            let files = [table].into_iter().chain(validation);
+            let trees: Vec<_> = files
+                .map(|file| Tree::single(&file.name, writer.add_bytes(&file.bytes)?))
+                .collect::<Result<_>>()?;
+            let (stored, _) = writer.finish_all(&trees.iter().collect::<Vec<_>>())?;
+            let beside = Beside { evaluation: stored.get(1).cloned(), incoming: None };
+            client.commit_step(driver.driven(), name, &stored[0], &beside, &format!("fit {}", table.name))
+        })?;
         Ok(Outcome::Completed.into())
     }
 

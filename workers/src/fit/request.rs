@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use graven_domain::gate::Condition;
 use graven_domain::model::TableFacts;
-use graven_domain::pipeline::{PipelinePlan, StepPlan};
+use graven_domain::pipeline::{Keeps, PipelinePlan, StepPlan};
 use graven_learners::{Options, Problem};
 use graven_table::Table;
 use graven_values::{Error, Hash, Name, Params, Result, Value};
@@ -89,6 +89,8 @@ impl Fit {
                 .filter_map(|(name, value)| Some((name.to_owned(), value?)))
                 .collect::<Params>(),
             steps: [PREPARE, TRAIN, EVALUATE, REFIT].map(step).into(),
+            keeps: Keeps::Training,
+            file: None,
             table: Some(TableFacts {
                 hash: Hash::of(&request.table.bytes),
                 target: problem.target().to_owned(),

@@ -10,7 +10,7 @@ use graven_values::{Error, Result, Stored};
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use super::inputs::scratch;
+use crate::scratch::scratch;
 
 pub struct Data {
     tree: Stored,

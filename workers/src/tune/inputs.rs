@@ -1,15 +1,14 @@
 //! What a study's trials are given on this machine: code, data and room.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use graven_client::Client;
 use graven_client::study::Study;
-use graven_domain::job::{Job, Source};
+use graven_domain::job::Job;
 use graven_domain::model::DataVersion;
 use graven_host::{Allocator, Checkout};
-use graven_values::{Code, Error, Hash, Name, OrFail, Result};
+use graven_values::{Error, Hash, Name, Result};
 use parking_lot::Mutex;
-use tempfile::TempDir;
 
 use super::data::Data;
 
@@ -19,14 +18,16 @@ pub struct Workplace {
     pub(super) job: Job,
     pub(super) allocator: Allocator,
     pub(super) checkout: Checkout,
+    /// A folder to train on, for a study that names no data.
+    pub(crate) data: Option<PathBuf>,
 }
 
 impl Workplace {
-    /// `home` is left out of the source, should it lie among the code.
-    pub fn new(job: Job, home: Option<&Path>) -> Result<Self> {
+    /// `left_out` is no source, should it lie among the code.
+    pub fn new(job: Job, left_out: &[PathBuf]) -> Result<Self> {
         let (allocator, mut checkout) = (Allocator::new(&job.resources)?, Checkout::open(&job.code)?);
-        home.into_iter().for_each(|home| checkout.leave_out(home));
-        Ok(Self { job, allocator, checkout })
+        left_out.iter().for_each(|path| checkout.leave_out(path));
+        Ok(Self { job, allocator, checkout, data: None })
     }
 }
 
@@ -36,10 +37,11 @@ pub struct Inputs {
     checkout: Mutex<(Checkout, Option<Hash>)>,
     pub data: Option<Data>,
     pub validation: Option<Data>,
+    pub working: Option<PathBuf>,
 }
 
 impl Inputs {
-    pub fn new(client: &Client, study: &Study, checkout: Checkout) -> Result<Self> {
+    pub fn new(client: &Client, study: &Study, checkout: Checkout, working: Option<PathBuf>) -> Result<Self> {
         let fetch = |version: &Option<DataVersion>| {
             version.as_ref().map(|version| Data::new(client, &version.tree)).transpose()
         };
@@ -49,23 +51,19 @@ impl Inputs {
             checkout: Mutex::new((checkout, None)),
             data,
             validation,
+            working,
         })
     }
 
     /// Stores the source if it has changed, so that each trial records the code that it really ran.
     pub fn source(&self, client: &Client, study: &Name) -> Result<Hash> {
         let (checkout, stored) = &mut *self.checkout.lock();
-        if let Some(survey) = checkout.survey()? {
-            let tree = client.store_paths(checkout.folder(), &survey.files, &client.source_packs(study)?)?;
-            let source = Source { tree, commit: survey.commit, edited: survey.edited };
+        if let Some(source) =
+            crate::source::store_if_changed(client, checkout, || client.source_packs(study))?
+        {
             client.store_source(study, &source)?;
             *stored = Some(source.tree.root);
         }
         stored.ok_or_else(|| Error::internal("the source was never stored"))
     }
-}
-
-pub fn scratch() -> Result<TempDir> {
-    let made = TempDir::with_prefix("graven-").or_fail(Code::Unavailable, "cannot make a temporary folder");
-    made.map_err(|error| error.hint("set TMPDIR to a folder with room"))
 }

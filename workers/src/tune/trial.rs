@@ -1,30 +1,24 @@
 //! Runs one trial: starts its command, passes on what it reports, and records how it ended.
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use graven_client::run::{Attempt, Finished, RunEnd};
+use graven_client::run::{Finished, RunEnd};
 use graven_client::trial::Trial;
-use graven_domain::job::{Exit, ProcessReport, WarmStart};
+use graven_domain::job::WarmStart;
 use graven_domain::metric::Metrics;
 use graven_domain::run::{Outcome, RunStatus};
 use graven_files::command_for;
-use graven_host::{Ended, Launch, Process, Slot};
-use graven_values::{Code, Error, OrFail, Parameter, Result, Space, Stored};
+use graven_host::{Ended, Launch, Slot};
+use graven_values::{Code, Parameter, Result, Space, Stored};
 use serde_json::json;
 
 use super::Crew;
 use super::data::{Data, DataCopy};
-use super::inputs::scratch;
-use super::reports::Reports;
-
-const POLL_EVERY: Duration = Duration::from_millis(50);
-/// With a pruner, reports are sent at once.
-const REPORT_EVERY: Duration = Duration::from_millis(500);
-const CHECK_IN_EVERY: Duration = Duration::from_secs(1);
+use crate::reports::Reports;
+use crate::scratch::{self, scratch};
+use crate::watch::{self, Watch};
 
 pub struct TrialEnd {
     pub trial: Trial,
@@ -76,7 +70,7 @@ impl Crew<'_> {
     fn attempt(&self, trial: &Trial, slot: Slot, seen: &mut Seen) -> Result<RunEnd> {
         let scratch = scratch()?;
         let (output, start) = (scratch.path().join("output"), scratch.path().join("warm-start"));
-        fs::create_dir(&output).or_fail(Code::Unavailable, "cannot make a temporary folder")?;
+        scratch::make(&output)?;
         match trial
             .warm_start
             .as_ref()
@@ -94,16 +88,12 @@ impl Crew<'_> {
         };
         let lend = |data: &Option<Data>| data.as_ref().map(|data| data.lend(&self.client)).transpose();
         let data = [lend(&self.inputs.data)?, lend(&self.inputs.validation)?];
-        let mut process = Process::spawn(self.launch(trial, &output, &start, &data)?, &slot)?;
-        let cut_short = self.watch(trial.attempt, &mut process, &mut seen.reports)?;
-        let mut ended = process.finish()?;
-        drop(slot);
-        seen.reports.add(std::mem::take(&mut ended.segments));
+        let has_pruner = self.study.pruner.is_some();
+        let watch = Watch { client: &self.client, stop: self.stop, attempt: trial.attempt, has_pruner };
+        let (mut ended, cut_short) =
+            watch.run(self.launch(trial, &output, &start, &data)?, slot, &mut seen.reports)?;
         seen.last_error_line = ended.last_error_line.take();
         seen.unread = ended.unread.first.take();
-        while seen.reports.fills_a_batch() {
-            self.send(trial.attempt, &mut seen.reports)?;
-        }
         let outcome = if cut_short { Outcome::Pruned } else { self.outcome(&ended, &data) };
         let (outcome, files) =
             match (outcome == Outcome::Completed).then(|| self.store_model(&output, &seen.reports.last)) {
@@ -112,10 +102,7 @@ impl Crew<'_> {
                 }
                 stored => (outcome, stored.transpose()?.flatten()),
             };
-        let printed =
-            (!ended.output.is_empty()).then(|| self.client.store_file(ProcessReport::OUTPUT, &ended.output));
-        let process = ProcessReport { exit: ended.exit, usage: ended.usage, output: printed.transpose()? };
-        Ok(RunEnd { outcome, segments: seen.reports.batch(), files, process: Some(process) })
+        Ok(RunEnd { outcome, segments: seen.reports.batch(), files, process: Some(watch.report(&ended)?) })
     }
 
     fn launch(&self, trial: &Trial, output: &Path, start: &Path, data: &Lent) -> Result<Launch> {
@@ -124,14 +111,20 @@ impl Crew<'_> {
             ("GRAVEN_PARAMS", Some(json!(params).to_string().into())),
             ("GRAVEN_OUTPUT", Some(output.into())),
             ("GRAVEN_WARM_START", trial.warm_start.as_ref().map(|_| start.into())),
-            ("GRAVEN_DATA", data[0].as_ref().map(|copy| copy.path().into())),
+            (
+                "GRAVEN_DATA",
+                data[0]
+                    .as_ref()
+                    .map(|copy| copy.path())
+                    .or(self.inputs.working.as_deref())
+                    .map(OsString::from),
+            ),
             ("GRAVEN_VALIDATION", data[1].as_ref().map(|copy| copy.path().into())),
             ("GRAVEN_RUN", Some(trial.attempt.run.to_string().into())),
             ("GRAVEN_TRIAL", Some(OsString::from(trial.number.to_string()))),
         ];
         let env = own.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        let time_limit =
-            self.job.resources.seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        let time_limit = watch::time_limit(&self.job.resources);
         Ok(Launch { command, folder: self.inputs.folder.clone(), env, time_limit })
     }
 
@@ -150,67 +143,18 @@ impl Crew<'_> {
         Ok(Space::new(parameters)?)
     }
 
-    /// Returns when the process is over, or true as soon as the trial is to be pruned.
-    fn watch(&self, attempt: Attempt, process: &mut Process, reports: &mut Reports) -> Result<bool> {
-        let (mut reported, mut checked_in, mut shown) = (Instant::now(), Instant::now(), String::new());
-        loop {
-            let polled = process.poll(POLL_EVERY);
-            reports.add(polled.segments);
-            self.stop.check()?;
-            if polled.over {
-                return Ok(false);
-            }
-            let due =
-                self.study.pruner.is_some() || reported.elapsed() >= REPORT_EVERY || reports.fills_a_batch();
-            if due && !reports.is_empty() {
-                reported = Instant::now();
-                if unless_away(self.send(attempt, reports))? == Some(true) {
-                    return Ok(true);
-                }
-            }
-            if checked_in.elapsed() >= CHECK_IN_EVERY {
-                let tail = process.tail();
-                if unless_away(self.client.check_in(attempt, (tail != shown).then_some(&tail)))?
-                    == Some(false)
-                {
-                    return Err(Error::new(
-                        Code::LeaseLost,
-                        "the study was stopped, or gave this attempt up",
-                    ));
-                }
-                (checked_in, shown) = (Instant::now(), tail);
-            }
-        }
-    }
-
-    fn send(&self, attempt: Attempt, reports: &mut Reports) -> Result<bool> {
-        let batch = reports.batch();
-        self.client
-            .report_metrics(attempt, &batch, self.study.pruner.is_some())
-            .inspect(|_| reports.sent(&batch))
-    }
-
     fn outcome(&self, ended: &Ended, data: &Lent) -> Outcome {
         if let Some(damage) = data.iter().flatten().find_map(|copy| copy.check().err()) {
             return Outcome::Failed { reason: damage.message };
         }
-        let stale =
-            self.study.objectives.iter().find_map(|objective| ended.unread.stale.get(&objective.metric));
-        let reason = match (ended.exit, stale) {
-            _ if ended.timed_out => {
-                format!("it ran past its time limit of {} s", self.job.resources.seconds.unwrap_or_default())
-            }
-            (Exit::Status(0), None) => return Outcome::Completed,
-            (Exit::Status(0), Some(cause)) => format!("its last report is unreadable: {cause}"),
-            (Exit::Status(status), _) => format!("it exited with status {status}"),
-            (Exit::Signal(signal), _) => format!("it was ended by signal {signal}"),
-        };
-        Outcome::Failed { reason }
+        let objectives = self.study.objectives.iter().map(|objective| &objective.metric);
+        watch::failure(ended, &self.job.resources, objectives)
+            .map_or(Outcome::Completed, |reason| Outcome::Failed { reason })
     }
 
     /// A model that cannot enter the top N is not worth sending.
     fn store_model(&self, output: &Path, metrics: &Metrics) -> Result<Option<Stored>> {
-        if fs::read_dir(output).is_ok_and(|mut entries| entries.next().is_none()) {
+        if scratch::is_empty(output) {
             return Ok(None);
         }
         if let [objective] = &self.study.objectives[..] {
@@ -221,13 +165,5 @@ impl Crew<'_> {
             }
         }
         self.client.store_folder(output).map(Some)
-    }
-}
-
-/// Hours of training are not thrown away because the log is out of reach for a while.
-fn unless_away<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(error) if error.code == Code::Unavailable => Ok(None),
-        result => result.map(Some),
     }
 }

@@ -112,7 +112,7 @@ impl RunMutation {
     }
 
     /// A trial's files are kept only if it enters the top N. A step's end moves its execution on: one
-    /// that fails, or misses its gate, discards the branch.
+    /// that fails ends it, and one that misses its gate discards it.
     async fn finish_run(
         &self,
         ctx: &Context<'_>,

@@ -1,4 +1,4 @@
-//! A trial's metric points on their way to the log.
+//! A run's metric points on their way to the log.
 
 use std::collections::BTreeMap;
 
@@ -11,11 +11,14 @@ const BATCH_POINTS: usize = 20_000;
 pub struct Reports {
     unsent: BTreeMap<String, Segment>,
     pub last: Metrics,
+    /// Put before the names of what is added.
+    pub prefix: &'static str,
 }
 
 impl Reports {
     pub fn add(&mut self, segments: Vec<Segment>) {
         for Segment { key, steps, values } in segments {
+            let key = [self.prefix, &key].concat();
             self.last.extend(values.last().map(|value| (key.clone(), *value)));
             let unsent = self.unsent.entry(key.clone()).or_insert_with(|| Segment {
                 key,
@@ -25,6 +28,10 @@ impl Reports {
             unsent.steps.extend(steps);
             unsent.values.extend(values);
         }
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.last.contains_key(&[self.prefix, key].concat())
     }
 
     pub fn is_empty(&self) -> bool {

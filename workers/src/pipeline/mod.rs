@@ -1,0 +1,237 @@
+//! `graven pipeline`: runs a pipeline's steps on this machine, and versions what they do to the data.
+
+mod command;
+mod folders;
+mod intake;
+mod predictions;
+mod study;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{slice, thread};
+
+use graven_client::Client;
+use graven_client::pipeline::{Execution, Status};
+use graven_domain::job::{Code as JobCode, Source};
+use graven_domain::pipeline::{Intake, Keeps, PipelinePlan, StepPlan};
+use graven_domain::run::Outcome;
+use graven_files::{EvaluationData, Folder, PipelineFile, Step, Work};
+use graven_host::{Allocator, Checkout};
+use graven_values::{Code, Error, ExecutionId, Result, Stored};
+
+use self::folders::Folders;
+pub use self::folders::remove_leftovers;
+use crate::Stop;
+use crate::execution::Driver;
+use crate::tune::TrialEnd;
+
+const ASK_EVERY: Duration = Duration::from_millis(200);
+
+/// What a pipeline is doing, for whoever watches.
+pub enum News<'a> {
+    Started(ExecutionId),
+    /// Its last worker has not been given up yet.
+    Waiting,
+    Took(&'a Intake),
+    Step(&'a str),
+    Trial(&'a TrialEnd),
+}
+
+pub struct Pipeline<'a> {
+    pub file: PipelineFile,
+    /// The file's, absolute.
+    pub path: PathBuf,
+    /// Neither input nor source, should it lie among them.
+    pub home: Option<PathBuf>,
+    pub stop: &'a Stop,
+    pub show: &'a (dyn Fn(News) + Sync),
+}
+
+pub struct Executed {
+    pub id: ExecutionId,
+    /// What stopped it, if that was not a step's own failure.
+    pub error: Option<Error>,
+}
+
+/// An execution at work.
+struct Runner<'a> {
+    pipeline: &'a Pipeline<'a>,
+    driver: &'a Driver,
+    folders: Folders,
+}
+
+/// The code that the steps run, and that of it which was last stored.
+struct Program {
+    checkout: Checkout,
+    source: Option<Source>,
+}
+
+impl Pipeline<'_> {
+    pub fn run(&self, client: &Client) -> Result<Executed> {
+        let (program, evaluation) = (self.program()?, self.evaluation_version(client)?);
+        Ok(self.drive(&Driver::start(client, &self.plan(), self.stop)?, program, evaluation))
+    }
+
+    /// The parameters and the gate stay as they were. The commands and the code are those of today.
+    pub fn resume(mut self, client: &Client, execution: &Execution) -> Result<Executed> {
+        self.check_same(execution)?;
+        self.file.params.extend(execution.params.clone());
+        self.file
+            .steps
+            .iter_mut()
+            .zip(&execution.steps)
+            .for_each(|(step, was)| step.require = was.require.clone());
+        let (program, evaluation) = (self.program()?, self.evaluation_version(client)?);
+        wait_until_given_up(client, execution.execution, self.stop, || (self.show)(News::Waiting))?;
+        let driver = Driver::resume(client, execution.execution, self.stop)?;
+        remove_leftovers(driver.id);
+        Ok(self.drive(&driver, program, evaluation))
+    }
+
+    pub fn plan(&self) -> PipelinePlan {
+        plan_of(&self.file, &self.path)
+    }
+
+    fn drive(&self, driver: &Driver, program: Program, evaluation: Option<Stored>) -> Executed {
+        (self.show)(News::Started(driver.id));
+        let driven = driver.drive(|driver| {
+            let execution = driver.client.execution(driver.id)?;
+            let mut runner =
+                Runner { pipeline: self, driver, folders: Folders::new(driver.id, &self.plan())? };
+            match execution.completed_steps() {
+                0 => runner.take_in(&execution, evaluation.as_ref())?,
+                _ if execution.keeps == Keeps::Nothing => runner.copy_input(evaluation.as_ref()).map(drop)?,
+                _ => runner.folders.restore(&driver.client, &execution)?,
+            }
+            runner.steps(execution.completed_steps(), program)
+        });
+        Executed { id: driver.id, error: driven.err() }
+    }
+
+    /// What is wrong here is found before anything is written.
+    fn program(&self) -> Result<Program> {
+        self.file.steps.iter().try_for_each(|step| Allocator::new(&step.resources).map(drop))?;
+        let mut checkout = Checkout::open(&JobCode::Folder { path: self.file.folder.display().to_string() })?;
+        self.not_source().iter().for_each(|path| checkout.leave_out(path));
+        Ok(Program { checkout, source: None })
+    }
+
+    /// Source is kept whatever the gate says, so data must not pass for it.
+    fn not_source(&self) -> Vec<PathBuf> {
+        let evaluation = match &self.file.evaluation {
+            Some(EvaluationData::Folder(path)) => slice::from_ref(path),
+            _ => &[],
+        };
+        self.home.iter().chain(&self.file.input).chain(evaluation).cloned().collect()
+    }
+
+    fn evaluation_version(&self, client: &Client) -> Result<Option<Stored>> {
+        let Some(EvaluationData::Version(version)) = &self.file.evaluation else { return Ok(None) };
+        let found = client.commit(version).map_err(|error| match error.code {
+            Code::NotFound => {
+                Error { message: format!("`evaluation` is no folder, and {}", error.message), ..error }
+            }
+            _ => error,
+        });
+        Ok(Some(found?.tree))
+    }
+
+    fn check_same(&self, execution: &Execution) -> Result<()> {
+        let (plan, done) = (self.plan(), execution.completed_steps());
+        let names: Vec<_> = execution.steps.iter().map(|step| step.name.as_str()).collect();
+        let same = plan.steps.iter().map(|step| &step.name).eq(&names);
+        if !same || plan.name != execution.pipeline || plan.keeps != execution.keeps {
+            let (path, name, names) = (self.path.display(), &execution.pipeline, names.join(", "));
+            return Err(Error::conflict(format!(
+                "{path} is no longer the pipeline \"{name}\" with the steps {names}"
+            ))
+            .hint("put it back as it was, or discard this execution and run a new one"));
+        }
+        let names_folder = |step: &&Step| step.names(Folder::New) || step.names(Folder::Evaluation);
+        let before_end = &self.file.steps[..done.min(names.len())];
+        match before_end.iter().find(names_folder).filter(|_| plan.keeps == Keeps::Nothing) {
+            None => Ok(()),
+            Some(step) => Err(Error::conflict(format!(
+                "what step {:?} did to its folders was not versioned",
+                step.name
+            ))
+            .hint("run the pipeline again; a step that names {training_commit_data} turns versioning on")),
+        }
+    }
+}
+
+pub fn plan_of(file: &PipelineFile, path: &Path) -> PipelinePlan {
+    let step = |step: &Step| StepPlan { name: step.name.clone(), require: step.require.clone() };
+    PipelinePlan {
+        name: file.name.clone(),
+        params: file.params.clone(),
+        steps: file.steps.iter().map(step).collect(),
+        keeps: match (file.is_versioned(), file.keep_input) {
+            (false, _) => Keeps::Nothing,
+            (true, false) => Keeps::Training,
+            (true, true) => Keeps::TrainingAndInput,
+        },
+        file: Some(path.display().to_string()),
+        table: None,
+    }
+}
+
+/// A worker that was killed holds its execution until its lease runs out.
+pub fn wait_until_given_up(client: &Client, id: ExecutionId, stop: &Stop, tell: impl FnOnce()) -> Result<()> {
+    let (began, mut tell) = (Instant::now(), Some(tell));
+    while client.execution(id)?.status == Status::Running && began.elapsed() < graven_client::GIVEN_UP_WITHIN
+    {
+        tell.take().into_iter().for_each(|tell| tell());
+        stop.check()?;
+        thread::sleep(ASK_EVERY);
+    }
+    Ok(())
+}
+
+impl Runner<'_> {
+    fn steps(&mut self, completed: usize, mut program: Program) -> Result<()> {
+        let (driver, file) = (self.driver, &self.pipeline.file);
+        for step in &file.steps[completed..] {
+            driver.stop.check()?;
+            let execution = driver.client.execution(driver.id)?;
+            if execution.status != Status::Running {
+                return Ok(());
+            }
+            (self.pipeline.show)(News::Step(&step.name));
+            self.step(step, &execution, program.source(&driver.client, file)?)?;
+        }
+        match driver.client.execution(driver.id)?.status {
+            Status::Running => driver.client.merge_execution(driver.id),
+            _ => Ok(()),
+        }
+    }
+
+    fn step(&mut self, step: &Step, execution: &Execution, source: Option<&Source>) -> Result<()> {
+        let driver = self.driver;
+        let written = if let Work::Command(command) = &step.work { &command[..] } else { &[] };
+        let attempt = driver.client.start_step(driver.driven(), &step.name, written, source)?;
+        let end = match &step.work {
+            _ if step.names(Folder::Model) && execution.product.is_none() => {
+                let reason = "it names {model}, but no earlier step has left one in GRAVEN_OUTPUT";
+                Outcome::Failed { reason: reason.to_owned() }.into()
+            }
+            Work::Command(command) => self.command_step(step, command, attempt, execution)?,
+            Work::Study(study) => self.study_step(step, study, execution)?,
+        };
+        if end.outcome == Outcome::Completed {
+            self.folders.commit(driver, &format!("{} {}", execution.pipeline, step.name))?;
+        }
+        driver.client.finish_run(attempt, &end).map(drop)
+    }
+}
+
+impl Program {
+    /// Stores the source if it has changed, so that each step records the code that it really ran.
+    fn source(&mut self, client: &Client, file: &PipelineFile) -> Result<Option<&Source>> {
+        let stored = crate::source::store_if_changed(client, &mut self.checkout, || {
+            client.pipeline_packs(&file.name)
+        })?;
+        self.source = stored.or(self.source.take());
+        Ok(self.source.as_ref())
+    }
+}
