@@ -182,6 +182,21 @@ fn a_stale_folder_keeps_what_others_committed_and_a_clash_is_refused() {
 }
 
 #[test]
+fn a_folder_that_went_by_a_branch_still_keeps_what_others_put_on_main() {
+    for fate in ["log d", "discard d@side", "merge d@side"] {
+        let home = Home::new();
+        commit(&home, "ours", "a=1");
+        home.json("data checkout d theirs");
+        commit(&home, "theirs", "before=2");
+        write(&home, "ours", "a=3");
+        home.json("data commit d ours --branch side");
+        commit(&home, "theirs", "later=2");
+        home.json(&format!("data {fate}"));
+        assert_eq!(version(&home, &commit(&home, "ours", "")), "a=3 before=2 later=2", "{fate}");
+    }
+}
+
+#[test]
 fn folders_that_commit_at_once_lose_nothing() {
     let (home, names) = (Home::new(), ["b", "c", "e", "f"]);
     commit(&home, "w", "a=1");

@@ -34,7 +34,7 @@ impl Client {
             Ok((tree, changes))
         })?;
         let instead_of = head.filter(|head| head.tree.root != version.tree.root).map(|head| head.commit);
-        folder.mark(&tree, version, instead_of);
+        folder.mark(&tree, &Origin { instead_of, ..Origin::at(version) });
         Ok(changes)
     }
 

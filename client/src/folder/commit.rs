@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use graven_blocks::{Tree, Writer};
 use graven_domain::dataset::{Beside, MAIN};
-use graven_values::{Code, Error, Hash, Name, PackId, RequestId, Result, Stored};
-use serde::Deserialize;
+use graven_values::{Code, Error, Name, PackId, RequestId, Result, Stored};
 use serde_json::json;
 
-use super::{Folder, found, listed};
+use super::{Folder, Origin, listed};
+use crate::Client;
 use crate::dataset::{Commit, Committed};
-use crate::{Client, wire};
 
 /// Each lost race means that another commit got through, so this many writers at once all succeed.
 const RACES: usize = 32;
@@ -27,14 +26,6 @@ pub struct FolderCommit {
     pub committed: Committed,
     /// Where the version has others' changes, which the folder lacks.
     pub kept: Vec<PathBuf>,
-}
-
-/// What a commit's branch was, whether or not its files are still stored.
-#[derive(Deserialize)]
-struct Line {
-    branch: Name,
-    #[serde(deserialize_with = "wire::lower_some")]
-    temporary: Option<String>,
 }
 
 impl Client {
@@ -80,34 +71,10 @@ impl Client {
             }
         };
         Ok(committed.map(|committed| {
-            folder.mark(&ours, &committed.commit, None);
             let kept = merged.map(|merged| ours.changes(&merged)).unwrap_or_default();
+            let lacks = kept.paths().map(Into::into).collect();
+            folder.mark(&ours, &Origin { lacks, ..Origin::at(&committed.commit) });
             FolderCommit { committed, kept: kept.paths().map(PathBuf::from).collect() }
-        }))
-    }
-
-    /// What the folder last knew of the line that ends in `head`, if it came from that line.
-    fn base(&self, folder: &Folder, head: &Commit) -> Result<Option<Tree>> {
-        let Some(origin) = folder.origin().filter(|origin| origin.dataset == head.dataset) else {
-            return Ok(None);
-        };
-        let seen = origin.instead_of.unwrap_or(origin.commit);
-        if seen != head.commit && !self.leads_to(seen, head)? {
-            return Ok(None);
-        }
-        let Some(seen) = origin.instead_of else { return folder.working.marked().map(Some) };
-        self.kept_tree(&head.dataset, seen)?.map(Some).ok_or_else(|| {
-            Error::conflict(format!("{} has moved since an old version of it was checked out", head.dataset))
-                .hint("check that version out again, or replace the newest one with --force")
-        })
-    }
-
-    fn leads_to(&self, commit: Hash, head: &Commit) -> Result<bool> {
-        let query = "query($version: String!) { commit(version: $version) { branch temporary } }";
-        let line = self.ask(query, json!({"version": format!("{}@{commit}", head.dataset)}), "/commit");
-        Ok(found(line)?.is_some_and(|Line { branch, temporary }| match temporary.as_deref() {
-            None | Some("merged") => *head.branch == *MAIN,
-            Some(fate) => fate == "open" && branch == head.branch,
         }))
     }
 

@@ -2,6 +2,7 @@
 
 mod checkout;
 mod commit;
+mod origin;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,9 +10,9 @@ use std::path::{Path, PathBuf};
 use graven_blocks::{Changes, Tree, Working};
 use graven_domain::dataset::MAIN;
 use graven_values::{Code, Error, Hash, Name, OrFail, Result, Stored};
-use serde::{Deserialize, Serialize};
 
 pub use commit::{Destination, FolderCommit};
+pub use origin::Origin;
 
 use crate::Client;
 use crate::dataset::Commit;
@@ -30,15 +31,6 @@ pub struct Folder {
 enum LeftOut {
     These(Vec<PathBuf>),
     AllBut(PathBuf),
-}
-
-/// The version that a folder was last committed as or checked out from.
-#[derive(Serialize, Deserialize)]
-pub struct Origin {
-    pub dataset: Name,
-    pub commit: Hash,
-    /// The head of the branch at that time, if the user chose an older version on purpose.
-    instead_of: Option<Hash>,
 }
 
 impl Folder {
@@ -96,8 +88,7 @@ impl Folder {
         self.working.tree(&|path| self.left_out.has(path)).inspect(|_| self.save())
     }
 
-    fn mark(&mut self, held: &Tree, commit: &Commit, instead_of: Option<Hash>) {
-        let origin = Origin { dataset: commit.dataset.clone(), commit: commit.commit, instead_of };
+    fn mark(&mut self, held: &Tree, origin: &Origin) {
         self.working.mark(held, serde_json::json!(origin).to_string());
         self.save();
     }
