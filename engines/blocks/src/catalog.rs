@@ -18,6 +18,8 @@ pub(crate) struct Place {
     pub header: Header,
     /// 0 if the block rests on no other, or else one more than its deepest base.
     pub depth: u8,
+    /// How many blocks of the catalog rest directly on this one.
+    pub users: u32,
 }
 
 impl Place {
@@ -44,7 +46,7 @@ impl Catalog {
         let mut waiting = Vec::new();
         for (pack, index) in load_indexes(store, &packs)? {
             let blocks_end = index.last().map_or(0, |(offset, header)| offset + u64::from(header.stored));
-            let place = |(offset, header)| Place { pack, offset, blocks_end, header, depth: 0 };
+            let place = |(offset, header)| Place { pack, offset, blocks_end, header, depth: 0, users: 0 };
             waiting.extend(index.into_iter().map(place));
         }
         let mut places = HashMap::<Hash, Place>::with_capacity(waiting.len());
@@ -54,6 +56,9 @@ impl Catalog {
             for place in waiting.extract_if(.., is_ready).collect::<Vec<_>>() {
                 places.entry(place.header.hash).or_insert(Place { depth, ..place });
             }
+        }
+        for base in places.values().flat_map(|place| place.header.bases()).copied().collect::<Vec<_>>() {
+            places.entry(base).and_modify(|place| place.users += 1);
         }
         Ok(Self { packs, places })
     }

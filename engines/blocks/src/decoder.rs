@@ -1,7 +1,7 @@
 //! Decodes a block, and first whatever it rests on.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use bytes::Bytes;
 use graven_codecs::Text;
@@ -24,19 +24,22 @@ pub(crate) struct Decoder<'a> {
     pub store: &'a dyn Packs,
     pub catalog: Catalog,
     pages: Cache<(PackId, u64), Bytes>,
-    /// With whether each has been verified.
-    bases: Cache<Hash, (Arc<Text>, Arc<AtomicBool>)>,
+    /// With how often each has been used.
+    bases: Cache<Hash, (Arc<Text>, Arc<AtomicU32>)>,
+    verified: Cache<Hash, Arc<Text>>,
     /// The bases of the latest wide block, which the other blocks of its file share.
     wide: Cache<Vec<Hash>, Vec<Arc<Text>>>,
 }
 
 impl<'a> Decoder<'a> {
     pub fn open(store: &'a dyn Packs, ids: &[PackId]) -> Result<Self> {
+        let threads = parallel::threads().min(8);
         Ok(Self {
             store,
             catalog: Catalog::load(store, ids)?,
             pages: Cache::new(8 << 20),
-            bases: Cache::new(parallel::threads().min(4) * (48 << 20)),
+            bases: Cache::new((48 + 12 * threads) << 20),
+            verified: Cache::new((16 + 4 * threads) << 20),
             wide: Cache::new(0),
         })
     }
@@ -55,23 +58,25 @@ impl<'a> Decoder<'a> {
 
     /// The verified content of a block that others are about to be compared with.
     pub fn text(&self, place: &Place) -> Result<Arc<Text>> {
-        let (text, verified) = self.base(place, &AtomicU64::default())?;
-        if !verified.load(Relaxed) {
-            verify(place, &text)?;
-            verified.store(true, Relaxed);
-        }
-        Ok(text)
+        self.verified.get(place.header.hash, weight(place), || {
+            let text = self.decode(place, &self.stored(place)?, &AtomicU64::default())?;
+            verify(place, &text).map(|()| Arc::new(text))
+        })
     }
 
     /// Not verified: damage to a base that matters shows in the hash of the block that rests on it.
-    fn base(&self, place: &Place, work: &AtomicU64) -> Result<(Arc<Text>, Arc<AtomicBool>)> {
-        let size = place.header.size as usize;
-        self.bases.get(place.header.hash, size + size / 8 + 1024, || {
-            if work.fetch_add(size as u64 + PAGE_BYTES, Relaxed) > MAX_WORK_BYTES {
+    fn base(&self, place: &Place, work: &AtomicU64) -> Result<Arc<Text>> {
+        let (text, uses) = self.bases.get(place.header.hash, weight(place), || {
+            if work.fetch_add(u64::from(place.header.size) + PAGE_BYTES, Relaxed) > MAX_WORK_BYTES {
                 return Err(in_pack(place.pack)(Error::corrupt("its blocks rest on too many others")));
             }
             Ok((Arc::new(self.decode(place, &self.stored(place)?, work)?), Arc::default()))
-        })
+        })?;
+        // The next block then gets the same memory, and fresh pages cost more than a delta does.
+        if uses.fetch_add(1, Relaxed) + 1 == place.users {
+            self.bases.forget(&place.header.hash);
+        }
+        Ok(text)
     }
 
     fn decode(&self, place: &Place, stored: &Bytes, work: &AtomicU64) -> Result<Text> {
@@ -80,7 +85,7 @@ impl<'a> Decoder<'a> {
 
     fn bases_of(&self, header: &Header, work: &AtomicU64) -> Result<Vec<Arc<Text>>> {
         let places = header.bases().iter().map(|base| self.catalog.find(base)).collect::<Result<Vec<_>>>()?;
-        let text = |place: &&Place| Ok(self.base(place, work)?.0);
+        let text = |place: &&Place| self.base(place, work);
         if !header.is_wide() {
             return places.iter().map(text).collect();
         }
@@ -112,6 +117,11 @@ impl<'a> Decoder<'a> {
         below.sort_by_key(|base| base.depth);
         below.into_iter().find_map(|base| self.text(base).err()).unwrap_or(error)
     }
+}
+
+/// About what a block takes in memory, with the bounds of its lines.
+fn weight(place: &Place) -> usize {
+    place.header.size as usize * 9 / 8 + 1024
 }
 
 fn verify(place: &Place, text: &Text) -> Result<()> {
