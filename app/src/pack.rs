@@ -43,7 +43,10 @@ impl Session {
     /// block is checked.
     pub fn receive_pack(&self, id: PackId, bytes: Bytes) -> Result<()> {
         self.require(Role::Write)?;
-        check_upload(&bytes, self).map_err(|error| Error { code: Code::InvalidInput, ..error })?;
+        check_upload(&bytes, self).map_err(|error| match error.code {
+            Code::Corrupt => Error { code: Code::InvalidInput, ..error },
+            _ => error,
+        })?;
         self.put(id, bytes)
     }
 

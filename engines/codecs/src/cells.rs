@@ -75,17 +75,19 @@ impl<'a> Cells<'a> {
         let length = self.line.len() - self.ending;
         self.starts.clear();
         self.starts.push(0);
-        let (mut quoted, mut padded) = (0u64, [0; 64]);
+        let (has_quotes, mut quoted, mut padded) = (text.has_quotes(), 0u64, [0; 64]);
         for offset in (0..length).step_by(64) {
             let chunk = rest[offset..].first_chunk().unwrap_or_else(|| {
                 padded[..rest.len() - offset].copy_from_slice(&rest[offset..]);
                 &padded
             });
-            let inside =
-                [1, 2, 4, 8, 16, 32].iter().fold(places(chunk, b'"'), |bits, by| bits ^ (bits << by));
-            let within = u64::MAX >> (offset + 64).saturating_sub(length);
-            let mut found = places(chunk, self.delimiter) & !(inside ^ quoted) & within;
-            quoted ^= (inside >> 63).wrapping_neg();
+            let mut found =
+                places(chunk, self.delimiter) & (u64::MAX >> (offset + 64).saturating_sub(length));
+            if has_quotes {
+                let toggle = |bits: u64, by: &u32| bits ^ (bits << by);
+                let inside = [1, 2, 4, 8, 16, 32].iter().fold(places(chunk, b'"'), toggle) ^ quoted;
+                (found, quoted) = (found & !inside, (inside >> 63).wrapping_neg());
+            }
             self.starts.extend((0..found.count_ones()).map(|_| {
                 let place = found.trailing_zeros();
                 found &= found.wrapping_sub(1);

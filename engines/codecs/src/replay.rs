@@ -1,9 +1,14 @@
 //! Turns a script back into its text. Nothing in a script is trusted.
 
+use std::ops::Range;
+
 use crate::cells::{Cells, MAX_WIDTH};
 use crate::layout::{Span, spans};
 use crate::script::{Kind, Preface};
 use crate::{Source, Text, decompress};
+
+/// How many runs have their first rows fetched from memory together.
+const RUNS_AT_ONCE: usize = 64;
 
 /// The text of `size` bytes that `script` makes of `source`.
 pub fn replay(script: &[u8], source: &Source, size: usize) -> Option<Text> {
@@ -18,26 +23,38 @@ pub fn replay(script: &[u8], source: &Source, size: usize) -> Option<Text> {
     }
     let streams = preface.lengths.iter().map(|length| rest.split_off(..*length as usize));
     let streams = streams.collect::<Option<Vec<_>>>()?;
-    let (mut jumps, mut odd) = (Numbers::new(&streams[5..9]), streams[13]);
-    let mut rows = Rows::new(&preface, &streams, source, size);
-    let mut row = 0;
-    for (kind, count) in streams[0].iter().zip(Numbers::new(&streams[1..5])) {
-        let kind = *Kind::ALL.get(usize::from(*kind))?;
-        if kind.has_row() {
-            row = (row + jumps.next()?)
-                .checked_rem(source.rows())
-                .filter(|row| row + count <= source.rows())?;
+    if streams[0].len() > size {
+        return None;
+    }
+    let (mut rows, mut odd) = (Rows::new(&preface, &streams, source, size), streams[13]);
+    for runs in runs(&streams, source.rows())?.chunks(RUNS_AT_ONCE) {
+        source.prefetch(runs.iter().filter(|(kind, _)| kind.has_row()).map(|(_, rows)| rows.start));
+        for (kind, mut run) in runs.iter().cloned() {
+            match kind {
+                Kind::Same => rows.out.copy(source, run.start, run.len())?,
+                Kind::Mapped => run.try_for_each(|row| rows.map(row, false))?,
+                Kind::Patched => run.try_for_each(|row| rows.map(row, true))?,
+                Kind::New => run.try_for_each(|_| rows.join())?,
+                Kind::Odd => run.try_for_each(|_| rows.out.take_line(&mut odd))?,
+            }
         }
-        match kind {
-            Kind::Same => rows.out.copy(source, row, count)?,
-            Kind::Mapped => (row..row + count).try_for_each(|row| rows.map(row, false))?,
-            Kind::Patched => (row..row + count).try_for_each(|row| rows.map(row, true))?,
-            Kind::New => (0..count).try_for_each(|_| rows.join())?,
-            Kind::Odd => (0..count).try_for_each(|_| rows.out.take_line(&mut odd))?,
-        }
-        row += if kind.has_row() { count } else { 0 };
     }
     rows.out.finish()
+}
+
+/// Each run with its old rows or, if it has none, with a range as long as it is.
+fn runs(streams: &[&[u8]], old_rows: usize) -> Option<Vec<(Kind, Range<usize>)>> {
+    let (mut jumps, mut end) = (Numbers::new(&streams[5..9]), 0);
+    let run = |(kind, count): (&u8, usize)| {
+        let kind = *Kind::ALL.get(usize::from(*kind)).filter(|_| count > 0)?;
+        if !kind.has_row() {
+            return Some((kind, 0..count));
+        }
+        let start = (end + jumps.next()?).checked_rem(old_rows)?;
+        end = start + count;
+        (end <= old_rows).then_some((kind, start..end))
+    };
+    streams[0].iter().zip(Numbers::new(&streams[1..5])).map(run).collect()
 }
 
 /// Reads numbers from their four planes of bytes.

@@ -1,5 +1,6 @@
 //! Bytes seen as lines. Any bytes can be: a line ends after each `\n`, and at the end.
 
+use std::hint::black_box;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -10,15 +11,16 @@ pub struct Text {
     bytes: Bytes,
     /// Where each line starts, and then where the last ends.
     bounds: OnceLock<Vec<u32>>,
+    has_quotes: OnceLock<bool>,
 }
 
 impl Text {
     pub fn new(bytes: Bytes) -> Self {
-        Self { bytes, bounds: OnceLock::new() }
+        Self { bytes, bounds: OnceLock::new(), has_quotes: OnceLock::new() }
     }
 
     pub(crate) fn with_bounds(bytes: Vec<u8>, bounds: Vec<u32>) -> Self {
-        Self { bytes: bytes.into(), bounds: bounds.into() }
+        Self { bounds: bounds.into(), ..Self::new(bytes.into()) }
     }
 
     pub fn bytes(&self) -> &Bytes {
@@ -36,6 +38,10 @@ impl Text {
             bounds.extend(self.bytes.last().filter(|last| **last != b'\n').map(|_| self.bytes.len() as u32));
             bounds
         })
+    }
+
+    pub(crate) fn has_quotes(&self) -> bool {
+        *self.has_quotes.get_or_init(|| memchr::memchr(b'"', &self.bytes).is_some())
     }
 
     pub(crate) fn range(&self, line: usize) -> Range<usize> {
@@ -85,6 +91,16 @@ impl Source {
     pub(crate) fn row(&self, row: usize) -> (&Text, usize) {
         let (text, line) = self.locate(row);
         (&self.texts[text], line)
+    }
+
+    /// Touches these rows in tight loops, where the waits for memory overlap. Shuffled rows would
+    /// otherwise miss the processor's cache one after another.
+    pub(crate) fn prefetch(&self, rows: impl Iterator<Item = usize>) {
+        let places: Vec<_> = rows.map(|row| self.row(row)).collect();
+        let lines: Vec<_> = places.iter().map(|(text, line)| text.line(*line)).collect();
+        black_box(
+            lines.iter().fold(0, |sum, line| sum ^ line[0] ^ line[line.len() / 2] ^ line[line.len() - 1]),
+        );
     }
 
     pub(crate) fn first_row(&self, text: usize) -> usize {

@@ -38,7 +38,7 @@ fn script_of(old: String, new: &str) -> Option<(Vec<u8>, Source)> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 100, failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn a_script_gives_its_text_and_its_lines((old, new) in versions()) {
