@@ -8,6 +8,7 @@ mod frame;
 mod index;
 mod infer;
 mod layout;
+mod output;
 mod plan;
 mod replay;
 mod script;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::cells::Cells;
 use crate::index::LOOKAHEAD;
-use crate::script::{Kind, Script};
+use crate::script::{Kind, Script, shared_ends};
 use crate::{Index, Layout, Source, Text};
 
 /// An old text is not worth naming, and decoding ever after, for fewer bytes than this.
@@ -29,11 +29,15 @@ impl<'a> Plan<'a> {
         for (line, key) in keys.iter().enumerate() {
             let (kind, row) = match index.find(&keys[line..], expected) {
                 Some(row) => (if key & 1 == 0 { Kind::Same } else { Kind::Mapped }, row),
-                None if !layout.dialect.fits(new.split(text, line)) => (Kind::Odd, 0),
-                None => expected
-                    .filter(|_| misses < 2 * LOOKAHEAD)
-                    .and_then(|row| similar(&layout, &new, &mut old, source, row))
-                    .map_or((Kind::New, 0), |row| (Kind::Patched, row)),
+                None => {
+                    let from = expected.filter(|_| misses < 2 * LOOKAHEAD);
+                    let fits = layout.dialect.fits(new.split(text, line));
+                    let patched =
+                        from.filter(|_| fits).and_then(|row| similar(&layout, &new, &mut old, source, row));
+                    (patched.map(|row| (Kind::Patched, row)))
+                        .or_else(|| Some((Kind::Spliced, spliceable(new.line(), source, from?)?)))
+                        .unwrap_or((if fits { Kind::New } else { Kind::Odd }, 0))
+                }
             };
             (expected, misses) = if kind.has_row() { (Some(row + 1), 0) } else { (expected, misses + 1) };
             lines.push((kind, row));
@@ -134,4 +138,13 @@ fn similar<'a>(
         }
     }
     (best.0 > 0 && best.0 * 2 >= count).then_some(best.1)
+}
+
+/// The first row, from `expected` on, whose start and end make up more than half of `new`.
+fn spliceable(new: &[u8], source: &Source, expected: usize) -> Option<usize> {
+    (expected..source.rows().min(expected + LOOKAHEAD)).find(|row| {
+        let (text, line) = source.row(*row);
+        let (before, after) = shared_ends(new, text.line(line));
+        after > 0 && new.ends_with(b"\n") && before + after > (new.len() / 2).max(8)
+    })
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::cells::{Cells, MAX_WIDTH};
 use crate::layout::{Span, spans};
+use crate::output::{Output, take_cell};
 use crate::script::{Kind, Preface};
 use crate::{Source, Text, decompress};
 
@@ -36,6 +37,7 @@ pub fn replay(script: &[u8], source: &Source, size: usize) -> Option<Text> {
                 Kind::Patched => run.try_for_each(|row| rows.map(row, true))?,
                 Kind::New => run.try_for_each(|_| rows.join())?,
                 Kind::Odd => run.try_for_each(|_| rows.out.take_line(&mut odd))?,
+                Kind::Spliced => run.try_for_each(|row| rows.splice(row, &mut odd))?,
             }
         }
     }
@@ -104,7 +106,7 @@ impl<'a> Rows<'a> {
             columns: streams[14..].to_vec(),
             old: Cells::new(preface.delimiter),
             allowance: 64 * size,
-            out: Output { bytes: Vec::with_capacity(size + 1), bounds: vec![0], size },
+            out: Output::new(size),
         }
     }
 
@@ -137,69 +139,19 @@ impl<'a> Rows<'a> {
         patch.is_none().then(|| self.out.end_row(self.preface.crlf))
     }
 
+    fn splice(&mut self, row: usize, stretches: &mut &[u8]) -> Option<()> {
+        let (text, line) = self.source.row(row);
+        let (old, place, removed) = (text.line(line), self.patches.next()?, self.patches.next()?);
+        let other = old.len().checked_sub(place / 2 + removed)?;
+        let before = if place % 2 == 0 { place / 2 } else { other };
+        self.out.push(&old[..before])?;
+        self.out.push(take_cell(stretches)?)?;
+        self.out.end_line(&old[before + removed..])
+    }
+
     fn join(&mut self) -> Option<()> {
         self.columns.iter_mut().try_for_each(|cells| self.out.take_cell(cells, self.preface.delimiter))?;
         self.out.end_row(self.preface.crlf);
         Some(())
-    }
-}
-
-/// The text so far. Its bounds must be those that a search for `\n` would find, or else equal bytes
-/// could give other rows to the texts that rest on them. So a line without one has to be the last.
-struct Output {
-    bytes: Vec<u8>,
-    bounds: Vec<u32>,
-    size: usize,
-}
-
-impl Output {
-    fn push(&mut self, bytes: &[u8]) -> Option<()> {
-        (self.bytes.len() + bytes.len() <= self.size).then(|| self.bytes.extend_from_slice(bytes))
-    }
-
-    fn push_lines(&mut self, lines: &[u8]) -> Option<()> {
-        let last = *lines.last()?;
-        self.push(lines).filter(|()| last == b'\n' || self.bytes.len() == self.size)
-    }
-
-    fn cell(&mut self, cell: &[u8], delimiter: u8) -> Option<()> {
-        self.push(cell).map(|()| self.bytes.push(delimiter))
-    }
-
-    fn take_cell(&mut self, cells: &mut &[u8], delimiter: u8) -> Option<()> {
-        let end = memchr::memchr(b'\n', cells)?;
-        self.cell(&cells.split_off(..=end)?[..end], delimiter)
-    }
-
-    /// The ending takes the place of the last cell's delimiter.
-    fn end_row(&mut self, crlf: bool) {
-        self.bytes.pop();
-        if crlf {
-            self.bytes.push(b'\r');
-        }
-        self.bytes.push(b'\n');
-        self.bounds.push(self.bytes.len() as u32);
-    }
-
-    fn take_line(&mut self, lines: &mut &[u8]) -> Option<()> {
-        let length = memchr::memchr(b'\n', lines).map_or(lines.len(), |end| end + 1);
-        self.push_lines(lines.split_off(..length)?).map(|()| self.bounds.push(self.bytes.len() as u32))
-    }
-
-    fn copy(&mut self, source: &Source, mut row: usize, mut count: usize) -> Option<()> {
-        while count > 0 {
-            let (text, line) = source.row(row);
-            let lines = count.min(text.lines() - line);
-            let bounds = &text.bounds()[line..=line + lines];
-            let shift = (self.bytes.len() as u32).wrapping_sub(bounds[0]);
-            self.push_lines(&text.bytes()[bounds[0] as usize..bounds[lines] as usize])?;
-            self.bounds.extend(bounds[1..].iter().map(|bound| bound.wrapping_add(shift)));
-            (row, count) = (row + lines, count - lines);
-        }
-        Some(())
-    }
-
-    fn finish(self) -> Option<Text> {
-        (self.bytes.len() == self.size).then(|| Text::with_bounds(self.bytes, self.bounds))
     }
 }

@@ -21,13 +21,15 @@ pub(crate) enum Kind {
     New,
     /// Lines that are stored whole.
     Odd,
+    /// Old rows with one stretch replaced, for lines that are no whole row of the table.
+    Spliced,
 }
 
 impl Kind {
-    pub const ALL: [Self; 5] = [Self::Same, Self::Mapped, Self::Patched, Self::New, Self::Odd];
+    pub const ALL: [Self; 6] = [Self::Same, Self::Mapped, Self::Patched, Self::New, Self::Odd, Self::Spliced];
 
     pub fn has_row(self) -> bool {
-        matches!(self, Self::Same | Self::Mapped | Self::Patched)
+        !matches!(self, Self::New | Self::Odd)
     }
 }
 
@@ -92,6 +94,7 @@ impl<'a> Script<'a> {
                 self.columns.iter_mut().enumerate().for_each(|(column, cells)| store(cells, new.get(column)));
             }
             Kind::Patched => self.patch(line, row),
+            Kind::Spliced => self.splice(line, row),
         }
     }
 
@@ -124,6 +127,16 @@ impl<'a> Script<'a> {
         self.patches.push(0);
     }
 
+    /// The stretch is placed from the nearer end of the line, where a column keeps its distance.
+    fn splice(&mut self, line: usize, row: usize) {
+        let (text, old_line) = self.source.row(row);
+        let (new, old) = (self.text.line(line), text.line(old_line));
+        let (before, after) = shared_ends(new, old);
+        let place = if before <= after { 2 * before } else { 2 * after + 1 };
+        self.patches.extend([place as u32, (old.len() - before - after) as u32]);
+        store(&mut self.odd, &new[before..new.len() - after]);
+    }
+
     pub fn finish(self) -> Vec<u8> {
         let mut streams = vec![self.kinds];
         streams.extend([self.counts, self.jumps, self.patches].iter().flat_map(|numbers| planes(numbers)));
@@ -144,6 +157,13 @@ impl<'a> Script<'a> {
         }
         script
     }
+}
+
+/// How many bytes two lines share at their start, and then how many others at their end.
+pub(crate) fn shared_ends(new: &[u8], old: &[u8]) -> (usize, usize) {
+    let after = new.iter().rev().zip(old.iter().rev()).take_while(|(new, old)| new == old).count();
+    let starts = new[..new.len() - after].iter().zip(&old[..old.len() - after]);
+    (starts.take_while(|(new, old)| new == old).count(), after)
 }
 
 fn store(column: &mut Vec<u8>, cell: &[u8]) {

@@ -51,6 +51,13 @@ fn rows_are_found_among_many_equal_ones() {
 }
 
 #[test]
+fn cells_of_several_lines_are_not_stored_again() {
+    let mut table = Table::new(1, 10_000, &[0, 2, 2, 2]);
+    table.rows.iter_mut().for_each(|row| row[2] = format!("\"{}\n{}\"", row[2], row[3]));
+    check_costs(table, &[(|table| table.rewrite_column(0, 0), 36.0), (|table| table.add_column(4, 5), 8.0)]);
+}
+
+#[test]
 fn rows_are_found_all_over_a_large_file() {
     let shuffle_and_add = |table: &mut Table| {
         table.shuffle();

@@ -33,6 +33,14 @@ fn an_edit_stores_only_the_blocks_around_it() {
 }
 
 #[test]
+fn a_streamed_file_is_cut_as_its_bytes_are() {
+    let (memory, dir, bytes) = (Memory::default(), folder(""), noise(1, 26 << 20));
+    fs::write(dir.path().join("data"), &bytes).unwrap();
+    let (stored, _) = memory.store(&bytes, &[]);
+    assert_eq!(memory.commit(dir.path(), &stored.packs).1, stored);
+}
+
+#[test]
 fn repeats_are_stored_once_and_compressed() {
     let (memory, dir) = (Memory::default(), folder(""));
     for name in ["a", "b", "c"] {
