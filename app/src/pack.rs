@@ -10,6 +10,7 @@ use graven_domain::pack::{Owner, Pack, PackCommand};
 use graven_store::Decision;
 use graven_values::{Code, Error, NewPack, PackId, Result, Stored};
 
+use crate::rewrite::Watched;
 use crate::{App, Session, WriteOptions};
 
 /// The position up to which retired packs have been deleted.
@@ -43,11 +44,13 @@ impl Session {
     /// block is checked.
     pub fn receive_pack(&self, id: PackId, bytes: Bytes) -> Result<()> {
         self.require(Role::Write)?;
-        check_upload(&bytes, self).map_err(|error| match error.code {
-            Code::Corrupt => Error { code: Code::InvalidInput, ..error },
-            _ => error,
-        })?;
-        self.put(id, bytes)
+        let store = Watched::new(self);
+        match check_upload(&bytes, &store) {
+            Ok(()) => self.put(id, bytes),
+            Err(_) if self.any_retired(store.missed.into_inner())? => Err(rests_on_retired()),
+            Err(error) if error.code == Code::Corrupt => Err(Error { code: Code::InvalidInput, ..error }),
+            Err(error) => Err(error),
+        }
     }
 
     /// Checks that the trees are whole in the blob store, and returns their packs that are not `known`.
@@ -65,9 +68,7 @@ impl Session {
         if found.is_ok() || !self.any_retired(named)? {
             return found;
         }
-        let refusal =
-            Error::conflict("a pack that the files rest on has been retired").hint("store the files again");
-        self.abandon_if_failed(&new.iter().flat_map(sized).collect::<Vec<_>>(), Err(refusal))
+        self.abandon_if_failed(&new.iter().flat_map(sized).collect::<Vec<_>>(), Err(rests_on_retired()))
     }
 
     pub(crate) fn any_retired(&self, packs: impl IntoIterator<Item = PackId>) -> Result<bool> {
@@ -98,6 +99,10 @@ impl Session {
         let packs = packs.to_vec();
         self.append(&WriteOptions::default(), move |tx| abandon(tx, &packs)).map(drop)
     }
+}
+
+fn rests_on_retired() -> Error {
+    Error::conflict("a pack that the files rest on has been retired").hint("store the files again")
 }
 
 pub(crate) fn add(tx: &mut Decision, owner: &Owner, packs: &[NewPack]) -> Result<()> {

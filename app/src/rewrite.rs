@@ -8,24 +8,35 @@ use parking_lot::Mutex;
 
 use crate::Session;
 
-/// The blob store, remembering what is put into it.
-struct Uploads<'a> {
+/// The blob store, remembering what is put into it and what is missed in it.
+pub(crate) struct Watched<'a> {
     session: &'a Session,
-    packs: Mutex<Vec<NewPack>>,
+    put: Mutex<Vec<NewPack>>,
+    pub missed: Mutex<Vec<PackId>>,
 }
 
-impl Packs for Uploads<'_> {
+impl<'a> Watched<'a> {
+    pub fn new(session: &'a Session) -> Self {
+        Self { session, put: Mutex::default(), missed: Mutex::default() }
+    }
+
+    fn note<T>(&self, id: PackId, read: Result<T>) -> Result<T> {
+        read.inspect_err(|error| self.missed.lock().extend((error.code == Code::NotFound).then_some(id)))
+    }
+}
+
+impl Packs for Watched<'_> {
     fn put(&self, id: PackId, bytes: Bytes) -> Result<()> {
-        self.packs.lock().push(NewPack { id, bytes: bytes.len() as u64 });
+        self.put.lock().push(NewPack { id, bytes: bytes.len() as u64 });
         self.session.put(id, bytes)
     }
 
     fn read(&self, id: PackId, range: Range<u64>) -> Result<Bytes> {
-        Packs::read(self.session, id, range)
+        self.note(id, Packs::read(self.session, id, range))
     }
 
     fn size(&self, id: PackId) -> Result<u64> {
-        self.session.size(id)
+        self.note(id, self.session.size(id))
     }
 
     fn moved(&self, id: PackId) -> Result<Vec<PackId>> {
@@ -49,8 +60,8 @@ impl Session {
             })
         };
         loop {
-            let (before, uploads) = (revisions()?, Uploads { session: self, packs: Mutex::default() });
-            let (outcome, packs) = (attempt(&uploads), uploads.packs.into_inner());
+            let (before, store) = (revisions()?, Watched::new(self));
+            let (outcome, packs) = (attempt(&store), store.put.into_inner());
             let was_overtaken = || -> Result<bool> {
                 Ok(revisions()? != before || self.any_retired(packs.iter().map(|pack| pack.id))?)
             };

@@ -4,6 +4,8 @@ use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use graven_blocks::Writer;
+use graven_client::Client;
 use graven_values::Code;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
@@ -138,6 +140,46 @@ fn a_collection_between_an_upload_and_its_event_leaves_the_commit_whole_or_refus
         assert!(stock.recoverable() == marks([&files(1)]));
         assert!(stock.checkout(&stock.commit(branch, &back)).unwrap() == back);
     }
+}
+
+#[test]
+fn a_server_asks_again_for_a_difference_whose_base_it_has_freed() {
+    let server = Server::start(Home::new());
+    let (stock, remote) =
+        (Stock::of(&server.home), Client::remote(&server.url, Some(&server.token)).unwrap());
+    let mut edited = files(0);
+    stock.commit("main", &edited);
+    edit(&mut StdRng::seed_from_u64(1), edited.get_mut("own.csv").unwrap());
+    write_folder(&server.home.path("work"), &edited);
+    let mut writer = Writer::new(&remote, &remote.usable_packs(&name("d"), "main").unwrap()).unwrap();
+    writer.follow(&remote.tree(&remote.commit("d").unwrap().tree).unwrap());
+    let tree = writer.add_folder(&server.home.path("work")).unwrap();
+    stock.commit("main", &files(1));
+    ["data prune d --keep 1", "data gc"].iter().for_each(|line| drop(server.home.json(line)));
+    let refusal = writer.finish([&tree]).unwrap_err();
+    assert_eq!((refusal.code, refusal.hint.as_deref()), (Code::Conflict, Some("store the files again")));
+}
+
+#[test]
+fn versions_on_either_side_of_a_gap_in_history_stay_differences() {
+    let (home, mut rng) = (Home::new(), StdRng::seed_from_u64(1));
+    let (stock, mut kept) = (Stock::of(&home), vec![]);
+    let mut files = Files::from([("rows.csv".to_owned(), rows(&mut rng, 5000))]);
+    for number in 0..7 {
+        edit(&mut rng, files.get_mut("rows.csv").unwrap());
+        let version = stock.commit("main", &files);
+        if [1, 3, 5, 6].contains(&number) {
+            // An open branch holds its base.
+            stock.commit(&format!("hold-{number}"), &files);
+            kept.push((version, files.clone()));
+        }
+    }
+    let before = size(&home);
+    assert_eq!(home.json("data prune d --keep 1")["commits"].as_array().unwrap().len(), 3);
+    home.json("data gc");
+    assert!(size(&home) < before, "{before} bytes became {}", size(&home));
+    assert!(stock.recoverable() == marks(kept.iter().map(|(_, files)| files)));
+    assert!(kept.iter().all(|(version, files)| stock.checkout(version).unwrap() == *files));
 }
 
 #[test]
