@@ -12,9 +12,6 @@ use graven_values::{Error, Hash, Name, NewPack, PackId, Result, Stored};
 use crate::dataset::repository;
 use crate::{Session, WriteOptions, pack};
 
-/// A rewrite that gives a pack to each gap in history leaves small packs, which a second one joins.
-const REWRITES: usize = 2;
-
 #[derive(Default)]
 pub struct Collected {
     /// The files that were deleted from the blob store.
@@ -32,20 +29,17 @@ impl Session {
         let datasets = self.one_or_all(dataset)?;
         let (mut deleted, mut written, mut failure) = (vec![], 0, None);
         for dataset in datasets {
-            for _ in 0..REWRITES {
-                match self.repack(&dataset) {
-                    Ok(Repacked { added, retired }) if !retired.is_empty() => {
-                        deleted.extend(retired.iter().map(|pack| pack.bytes));
-                        written += added.iter().map(|pack| pack.bytes).sum::<u64>();
-                        continue;
-                    }
-                    Ok(_) => {}
-                    Err(error) => {
-                        let message = format!("cannot collect {dataset}: {error}");
-                        failure.get_or_insert(Error { message, ..error });
-                    }
+            match self.repack(&dataset) {
+                Ok(Repacked { added, retired }) => {
+                    deleted.extend(retired.iter().map(|pack| pack.bytes));
+                    written += added.iter().map(|pack| pack.bytes).sum::<u64>();
                 }
-                break;
+                Err(error) => {
+                    failure.get_or_insert(Error {
+                        message: format!("cannot collect {dataset}: {error}"),
+                        ..error
+                    });
+                }
             }
         }
         // This comes even after a failure, since on a full disk it makes the room to try again.

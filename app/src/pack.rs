@@ -28,8 +28,12 @@ impl Packs for Session {
         self.app.blobs.read(id, range)
     }
 
+    /// A reader asks this first. A retired pack counts as gone at once, so that no reader comes to rely
+    /// on one whose file is about to be deleted.
     fn size(&self, id: PackId) -> Result<u64> {
-        self.require(Role::Read)?;
+        if self.any_retired([id])? {
+            return Err(Error::not_found(format!("pack {id} has been deleted from the blob store")));
+        }
         self.app.blobs.size(id)
     }
 

@@ -3,6 +3,8 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
+use graven_blocks::Packs;
+use graven_values::Code;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
@@ -141,6 +143,11 @@ fn a_deletion_that_was_cut_short_is_finished_by_the_next_collection() {
     let collected = home.packs();
     packs.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
     assert_ne!(home.packs(), collected);
+    // Until then readers are sent to the new packs, since the old ones may go under them.
+    let (client, stale) = (Stock::of(&home).client, packs.iter().find(|(_, path)| !collected.contains(path)));
+    let id = stale.unwrap().1.file_name().unwrap().to_str().unwrap().parse().unwrap();
+    assert_eq!(client.size(id).unwrap_err().code, Code::NotFound);
+    assert!(!client.moved(id).unwrap().is_empty());
     home.json("data gc --min-age 0");
     assert_eq!(home.packs(), collected);
 }

@@ -117,7 +117,9 @@ impl<'a> World<'a> {
     fn collect(&mut self) {
         let freed = || self.stock.client.collect(None, Duration::ZERO).unwrap().files;
         let first = freed();
-        assert_eq!(freed(), 0, "a second collection found work");
+        // The first may leave enough small packs to be worth joining.
+        let second = freed();
+        assert!(second == 0 || second >= 8 && freed() == 0, "a second collection found blocks to free");
         self.seen.extend((first > 0).then_some("repack"));
         self.uncollected = &self.uncollected & &marks(self.live().map(|version| &version.files));
     }
