@@ -5,7 +5,7 @@ use graven_domain::pack::Owner;
 use graven_domain::{Event, Position};
 use graven_projections::dataset::CommitView;
 use graven_store::Appended;
-use graven_values::{Error, Name, Result, Stored};
+use graven_values::{Error, Name, NewPack, Result, Stored};
 
 use crate::session::find;
 use crate::{Session, WriteOptions, Written, dataset, pack};
@@ -24,8 +24,15 @@ pub type Committed = Written<(bool, CommitView)>;
 impl Session {
     /// Opens the branch from main if it is not open.
     pub fn commit_to_branch(&self, commit: TempCommit, options: WriteOptions) -> Result<Committed> {
-        self.check_not_executions(&commit.dataset, &commit.branch)?;
-        self.temp_commit(commit, true, options)
+        match self.check_not_executions(&commit.dataset, &commit.branch) {
+            Ok(()) => self.temp_commit(commit, true, options),
+            Err(refusal) => self.abandon_if_failed(&self.uploaded_for(&commit)?, Err(refusal)),
+        }
+    }
+
+    fn uploaded_for(&self, commit: &TempCommit) -> Result<Vec<NewPack>> {
+        let known = self.usable_packs(&commit.dataset, &commit.branch)?;
+        self.uploaded([&commit.tree].into_iter().chain(commit.beside.trees()), &known)
     }
 
     pub(crate) fn temp_commit(
@@ -34,9 +41,8 @@ impl Session {
         may_open: bool,
         options: WriteOptions,
     ) -> Result<Committed> {
+        let packs = self.uploaded_for(&commit)?;
         let TempCommit { dataset, branch, tree, beside, message } = commit;
-        let packs =
-            self.uploaded([&tree].into_iter().chain(beside.trees()), &self.usable_packs(&dataset, &branch)?)?;
         let (name, own, added) = (dataset.clone(), branch.clone(), packs.clone());
         let appended = self.append(&options, move |tx| {
             if may_open && tx.state::<Dataset>(&name)?.branch(&own).is_err() {

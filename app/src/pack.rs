@@ -7,6 +7,7 @@ use graven_blocks::{Bytes, Packs, Reader, check_upload};
 use graven_domain::Position;
 use graven_domain::access::Role;
 use graven_domain::pack::{Owner, Pack, PackCommand};
+use graven_projections::{Db, Fault};
 use graven_store::Decision;
 use graven_values::{Code, Error, NewPack, PackId, Result, Stored};
 
@@ -38,8 +39,7 @@ impl Packs for Session {
     }
 
     fn moved(&self, id: PackId) -> Result<Vec<PackId>> {
-        self.look_again();
-        Session::read(self, |db| db.heirs(id))
+        self.read_latest(|db| db.heirs(id))
     }
 }
 
@@ -75,10 +75,15 @@ impl Session {
         self.abandon_if_failed(&new.iter().flat_map(sized).collect::<Vec<_>>(), Err(rests_on_retired()))
     }
 
+    /// Readers of packs ask from many threads, so this leaves the session's position alone.
+    fn read_latest<T>(&self, query: impl Fn(&Db) -> Result<T, Fault>) -> Result<T> {
+        self.require(Role::Read)?;
+        self.app.views.read(self.app.log.size()?, query)
+    }
+
     pub(crate) fn any_retired(&self, packs: impl IntoIterator<Item = PackId>) -> Result<bool> {
-        self.look_again();
         for id in packs {
-            if self.read(|db| db.is_retired(id))? {
+            if self.read_latest(|db| db.is_retired(id))? {
                 return Ok(true);
             }
         }

@@ -31,8 +31,8 @@ impl Session {
     }
 
     fn verify_dataset(&self, dataset: &Name) -> Result<Verified> {
-        loop {
-            let ((revision, history), mut survey) = (self.history(dataset)?, Survey::new(self));
+        self.rewriting(std::slice::from_ref(dataset), |store| {
+            let ((revision, history), mut survey) = (self.history(dataset)?, Survey::new(store));
             let mut affected = vec![];
             for live in &history.live {
                 // As a checkout does, a tree that names a retired pack is looked for in all the present ones.
@@ -45,9 +45,12 @@ impl Session {
             }
             // A pack that a collection or a discard took meanwhile is not missing.
             self.look_again();
-            if affected.is_empty() || self.read(|db| db.dataset_revision(dataset))? == revision {
-                return Ok(Verified { versions: history.live.len() as u64, packs: survey.damaged, affected });
-            }
-        }
+            let stands = affected.is_empty() || self.read(|db| db.dataset_revision(dataset))? == revision;
+            Ok(stands.then_some(Verified {
+                versions: history.live.len() as u64,
+                packs: survey.damaged,
+                affected,
+            }))
+        })
     }
 }

@@ -130,7 +130,7 @@ fn an_executions_branch_is_not_the_users_to_close_or_reopen() {
     let packs = home.packs();
     assert!(
         home.refusal(&format!("data commit penguins late --branch {execution}"), 2)
-            .contains("no open branch")
+            .contains("execution's branch")
     );
     assert_eq!(home.packs(), packs);
 }

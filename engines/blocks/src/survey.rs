@@ -1,5 +1,6 @@
 //! Reads trees to the last byte, and finds which packs are damaged and which files that costs.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
@@ -70,8 +71,8 @@ impl<'a> Survey<'a> {
         let mut waiting: Vec<_> = hashes.flat_map(|hash| reader.locate([hash])).flatten().collect();
         let mut fresh = vec![];
         while let Some(place) = waiting.pop() {
-            if !self.blocks.contains_key(&key(place)) {
-                self.blocks.insert(key(place), true);
+            if let Entry::Vacant(unread) = self.blocks.entry(key(place)) {
+                unread.insert(true);
                 waiting.extend(reader.locate(place.header.bases())?);
                 fresh.push(place);
             }
