@@ -7,13 +7,12 @@ use std::{env, fs};
 
 use graven_app::{App, Principal, Storage};
 use graven_client::Client;
+use graven_client::folder::HOME;
 use graven_values::{Code, OrFail, Result};
 use graven_workers::Stop;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::output::{Output, note};
-
-pub const HOME: &str = ".graven";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Everywhere")]
@@ -35,6 +34,10 @@ pub struct Context {
 /// An empty variable counts as unset.
 fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub fn nearest_home(folder: &Path) -> Option<PathBuf> {
+    folder.ancestors().map(|above| above.join(HOME)).find(|home| home.is_dir())
 }
 
 pub fn user() -> Principal {
@@ -75,8 +78,7 @@ impl Context {
             Some(home) => std::path::absolute(home).or_fail(Code::InvalidInput, doing)?,
             None => {
                 let folder = fs::canonicalize(folder).or_fail(Code::InvalidInput, doing)?;
-                let nearest = folder.ancestors().map(|above| above.join(HOME)).find(|home| home.is_dir());
-                nearest.unwrap_or_else(|| folder.join(HOME))
+                nearest_home(&folder).unwrap_or_else(|| folder.join(HOME))
             }
         };
         if !home.is_dir() {

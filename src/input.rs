@@ -11,7 +11,7 @@ use graven_values::{Error, Name, Params, Real, Result, Space, Value};
 use graven_workers::fit::TableFile;
 use strum::VariantNames;
 
-use crate::context::{Context, HOME};
+use crate::context::{Context, nearest_home};
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).map_err(|cause| {
@@ -51,9 +51,7 @@ pub fn folder(context: &Context, path: &Path) -> Result<Folder> {
 
 /// The home that is named or nearest. A command that works against a server may have none.
 pub fn home(context: &Context) -> Option<PathBuf> {
-    let nearest =
-        || env::current_dir().ok()?.ancestors().map(|above| above.join(HOME)).find(|it| it.is_dir());
-    context.named_home().or_else(nearest)
+    context.named_home().or_else(|| nearest_home(&env::current_dir().ok()?))
 }
 
 /// For clap, which prints no hint of its own.

@@ -111,10 +111,13 @@ pub fn files(count: u64) -> String {
 
 pub fn check(check: &Check) -> String {
     let value = check.value.map_or_else(|| "missing".to_owned(), |value| number(value.0));
+    let bound = check.bound.map_or_else(|| "no model yet".to_owned(), |bound| number(bound.0));
     let against = check
-        .bound
-        .filter(|_| check.condition.current.is_some())
-        .map(|bound| format!(", against {}", number(bound.0)));
+        .condition
+        .current
+        .as_ref()
+        .filter(|_| check.held || check.bound.is_some())
+        .map(|_| format!(", against {bound}"));
     let verdict = if check.held { "passed" } else { "failed" };
     format!("Gate {verdict}: {} (it is {value}{})", check.condition, or_blank(against))
 }

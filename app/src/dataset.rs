@@ -16,6 +16,7 @@ use graven_values::{Error, Hash, Name, NewPack, PackId, Result, Stored};
 use crate::{Committed, Session, WriteOptions, pack};
 
 const SHORTEST_PREFIX: usize = 4;
+const CLASH_HINT: &str = "discard this branch or execution, and make the change again from the new main";
 const CLASHES_NAMED: usize = 20;
 
 /// A branch made ready to merge: all that it needs has been copied into kept history.
@@ -241,5 +242,5 @@ fn clash(dataset: &Name, branch: &Name, paths: &[PathBuf]) -> Error {
     let mut named: Vec<_> = paths.iter().take(CLASHES_NAMED).map(|path| path.display().to_string()).collect();
     named.extend((paths.len() > CLASHES_NAMED).then(|| format!("and {} more", paths.len() - CLASHES_NAMED)));
     Error::conflict(format!("{dataset}@{branch} and main have both changed {}", named.join(", ")))
-        .hint("make the change again on a new branch, which starts from the new main")
+        .hint(CLASH_HINT)
 }

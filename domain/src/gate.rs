@@ -48,6 +48,11 @@ pub struct Check {
     pub held: bool,
 }
 
+/// Whether a gate looks at the model in use.
+pub fn compares(gate: &[Condition]) -> bool {
+    gate.iter().any(|condition| condition.current.is_some())
+}
+
 impl Comparison {
     /// False if either side is NaN.
     pub fn holds(self, value: f64, bound: f64) -> bool {
@@ -69,7 +74,7 @@ impl Comparison {
 }
 
 impl Condition {
-    /// A missing or NaN metric fails. With no model in use yet, a comparison with it holds.
+    /// A metric that is missing or not finite fails. With no model in use yet, a comparison with it holds.
     pub fn check(&self, metrics: &Metrics, has_current: bool) -> Check {
         let value = metrics.get(&self.metric).copied();
         let bound = match &self.current {
@@ -79,7 +84,8 @@ impl Condition {
             }
         };
         let held = match (value, bound) {
-            (Some(value), _) if self.current.is_some() && !has_current => !value.0.is_nan(),
+            (Some(value), _) if !value.0.is_finite() => false,
+            (Some(_), _) if self.current.is_some() && !has_current => true,
             (Some(value), Some(bound)) => self.comparison.holds(value.0, bound.0),
             _ => false,
         };

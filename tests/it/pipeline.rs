@@ -276,3 +276,52 @@ fn a_study_trains_on_the_branch_and_only_the_pipelines_model_stays() {
     let study = home.json("model show p")["study"].as_str().unwrap().to_owned();
     assert_eq!(home.list(&format!("study top {study}"))[0]["params"]["x"], 0.8);
 }
+
+#[test]
+fn a_resume_never_adds_input_that_was_merged_meanwhile() {
+    let home = lay_out(Home::new());
+    let good = home.read("p/train.sh");
+    home.write("p/train.sh", "false");
+    let crashed = run(&home, "", 1);
+    home.write("p/train.sh", good);
+    run(&home, "", 0);
+    assert!(home.refusal(&format!("pipeline resume {}", id(&crashed)), 2).contains("has merged input"));
+    assert_eq!(rows(&home, "p"), "ONE\n");
+}
+
+#[test]
+fn a_pass_against_a_model_that_was_replaced_is_evaluated_again() {
+    let home = lay_out(Home::new());
+    run(&home, "--set score=0.6", 0);
+    let overtake = format!(
+        "[ -e ../once ] || {{ touch ../once; {} pipeline run pipeline.toml; }}",
+        env!("CARGO_BIN_EXE_graven")
+    );
+    home.write("p/pipeline.toml", format!("{FILE}[[step]]\nname = 'late'\ncommand = ['sh', 'late.sh']\n"));
+    home.write("p/late.sh", overtake);
+    let slow = run(&home, "--set score=0.7", 1);
+    assert!(slow["reason"].as_str().unwrap().contains("another model has come into use"), "{slow}");
+    let again = home.run(&format!("--json pipeline resume {}", id(&slow))).exited(1).json();
+    assert_eq!(
+        (&again["status"], &again["evaluation"]["metrics"]["current.accuracy"]),
+        (&json!("discarded"), &json!(0.9))
+    );
+}
+
+#[test]
+fn what_steps_do_to_their_folders_is_taken_sensibly() {
+    let home = lay_out(Home::new());
+    home.write("p/raw/2", "secret\n");
+    symlink("../raw/2", home.path("p/in/2")).unwrap();
+    home.write("p/clean.sh", "ln -s \"$1/1\" \"$3/link\"");
+    assert!(run(&home, "", 1)["reason"].as_str().unwrap().contains("links to a working folder"));
+    home.write("p/clean.sh", "mkdir \"$3/.git\"; mv \"$1/1\" \"$3/rows\"; rm -r \"$1\"");
+    home.write("p/evaluate.sh", format!("{}echo graven: current.accuracy=0\n", home.read("p/evaluate.sh")));
+    let passed = run(&home, "", 0);
+    assert_eq!((rows(&home, "p"), files_in(&home.path("out")).len()), ("one\n".into(), 1));
+    assert_eq!(passed["steps"][0]["source"]["tree"]["files"], 4);
+    home.write("p/clean.sh", "");
+    assert_eq!(run(&home, "--set score=0.8", 1)["status"], "discarded");
+    home.write("p/train.sh", "");
+    assert_eq!(statuses(&run(&home, "", 1)), ["completed", "failed", "pending"]);
+}

@@ -38,7 +38,7 @@ impl Driver {
                 // The execution has failed already, and may be another worker's by now.
                 Code::LeaseLost => return,
                 // A refusal of input may quote a cell, and rows never go into the log.
-                Code::InvalidInput => "a step refused its input",
+                Code::InvalidInput => "data was refused, for a cause that only its terminal showed",
                 _ => &error.message,
             };
             if let Err(also) = self.client.fail_execution(self.id, reason) {

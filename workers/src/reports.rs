@@ -2,23 +2,30 @@
 
 use std::collections::BTreeMap;
 
+use graven_domain::gate::CURRENT;
 use graven_domain::metric::{Metrics, Segment};
 
 /// Keeps one report far below the limit on an event's size.
 const BATCH_POINTS: usize = 20_000;
 
+#[derive(Clone, Copy)]
+pub enum Scored {
+    NewModel,
+    ModelInUse,
+}
+
 #[derive(Default)]
 pub struct Reports {
     unsent: BTreeMap<String, Segment>,
     pub last: Metrics,
-    /// Put before the names of what is added.
-    pub prefix: &'static str,
+    /// Whose scores a step's reports are. A trial's are taken as they come.
+    pub of: Option<Scored>,
 }
 
 impl Reports {
     pub fn add(&mut self, segments: Vec<Segment>) {
         for Segment { key, steps, values } in segments {
-            let key = [self.prefix, &key].concat();
+            let Some(key) = self.name(key) else { continue };
             self.last.extend(values.last().map(|value| (key.clone(), *value)));
             let unsent = self.unsent.entry(key.clone()).or_insert_with(|| Segment {
                 key,
@@ -31,7 +38,16 @@ impl Reports {
     }
 
     pub fn has(&self, key: &str) -> bool {
-        self.last.contains_key(&[self.prefix, key].concat())
+        self.name(key.to_owned()).is_some_and(|key| self.last.contains_key(&key))
+    }
+
+    /// Only graven says how the model in use scored.
+    fn name(&self, key: String) -> Option<String> {
+        match self.of {
+            Some(_) if key.starts_with(CURRENT) => None,
+            Some(Scored::ModelInUse) => Some(format!("{CURRENT}{key}")),
+            _ => Some(key),
+        }
     }
 
     pub fn is_empty(&self) -> bool {

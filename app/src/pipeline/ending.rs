@@ -53,7 +53,8 @@ fn progress(tx: &mut Decision, id: ExecutionId) -> Result<Progress> {
 fn keep(tx: &mut Decision, id: ExecutionId, merges: Vec<Merge>) -> Result<()> {
     let progress = progress(tx, id)?;
     check_model(tx, &progress.plan)?;
-    tx.execute::<Execution>(&id, ExecutionCommand::Pass)?;
+    let current = tx.state::<Model>(&progress.plan.name)?.in_use();
+    tx.execute::<Execution>(&id, ExecutionCommand::Pass { current })?;
     let commits = merges.iter().map(|merge| merge.commit(tx)).collect::<Result<Vec<_>>>()?;
     let merged = merges.into_iter().zip(commits).next();
     let commit = merged.as_ref().map(|(_, commit)| *commit);
@@ -129,9 +130,6 @@ fn throw_away(tx: &mut Decision, id: ExecutionId, reason: &str) -> Result<()> {
 /// Those of its trials too, since the step that ran them holds a copy of the best.
 fn drop_models(tx: &mut Decision, progress: &Progress, kept: &[RunId]) -> Result<()> {
     progress.studies.iter().try_for_each(|study| verdict::drop_all_models(tx, study))?;
-    progress
-        .steps
-        .iter()
-        .filter(|step| !kept.contains(&step.run))
-        .try_for_each(|step| run::drop_files(tx, step.run))
+    let runs = progress.steps.iter().map(|step| &step.run).chain(&progress.crashed);
+    runs.filter(|id| !kept.contains(id)).try_for_each(|id| run::drop_files(tx, *id))
 }

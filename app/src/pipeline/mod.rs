@@ -133,10 +133,10 @@ impl Session {
         let (Driven { execution, worker }, StepStart { name, command, source }) = (driven, step);
         let tree = source.as_ref().map(|source| source.tree.clone());
         let appended = self.drive(driven, tree.as_ref(), options, move |tx, plan| {
-            let run = RunId::random();
+            let (run, current) = (RunId::random(), tx.state::<Model>(&plan.name)?.in_use());
             tx.execute::<Execution>(
                 &execution,
-                ExecutionCommand::StartStep { name: name.clone(), run, command },
+                ExecutionCommand::StartStep { name: name.clone(), run, command, current },
             )?;
             let params = if plan.file.is_some() { plan.params.clone() } else { Default::default() };
             let (subject, setup) = (Subject::Step { execution, name }, Setup { source, warm_start: None });

@@ -18,7 +18,7 @@ use crate::Client;
 use crate::dataset::Commit;
 
 /// What a home is called, unless the user names it.
-const HOME: &str = ".graven";
+pub const HOME: &str = ".graven";
 
 /// A user's folder, or one file.
 pub struct Folder {
@@ -27,9 +27,8 @@ pub struct Folder {
     cache: PathBuf,
 }
 
-/// Whatever is not the user's data, beside any home by the usual name.
 enum LeftOut {
-    These(Vec<PathBuf>),
+    NotData { top: PathBuf, home: PathBuf },
     AllBut(PathBuf),
 }
 
@@ -44,7 +43,7 @@ impl Folder {
         let cache = state.join("folders").join(key.to_string());
         let (top, left_out) = match path.parent().filter(|_| !path.is_dir()) {
             Some(parent) => (parent, LeftOut::AllBut(path.clone())),
-            None => (&*path, LeftOut::These(vec![path.join(".git"), state])),
+            None => (&*path, LeftOut::NotData { top: path.clone(), home: state }),
         };
         Ok(Self { working: Working::load(top, &cache), left_out, cache })
     }
@@ -66,7 +65,7 @@ impl Folder {
     pub fn path(&self) -> &Path {
         match &self.left_out {
             LeftOut::AllBut(file) => file,
-            LeftOut::These(_) => self.working.path(),
+            LeftOut::NotData { .. } => self.working.path(),
         }
     }
 
@@ -101,12 +100,15 @@ impl Folder {
     }
 }
 
+/// Whether `path`, which lies under `top`, is a home by the usual name or that folder's git repository.
+pub fn is_not_data(top: &Path, path: &Path) -> bool {
+    path.ends_with(HOME) || (path.ends_with(".git") && path.parent() == Some(top))
+}
+
 impl LeftOut {
     fn has(&self, path: &Path) -> bool {
         match self {
-            Self::These(paths) => {
-                path.ends_with(HOME) || paths.iter().any(|other| other.as_os_str() == path.as_os_str())
-            }
+            Self::NotData { top, home } => is_not_data(top, path) || home.as_os_str() == path.as_os_str(),
             Self::AllBut(file) => path != file,
         }
     }

@@ -68,7 +68,8 @@ impl Intake {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Execution(Option<Progress>);
 
-/// `data` is the commit at which the execution's branch stands.
+/// `data` is the commit at which the execution's branch stands. `current` is the version of the
+/// model that is in use at this moment.
 pub enum ExecutionCommand {
     Start {
         plan: PipelinePlan,
@@ -88,6 +89,7 @@ pub enum ExecutionCommand {
         name: String,
         run: RunId,
         command: Vec<String>,
+        current: Option<u32>,
     },
     AttachStudy {
         study: Name,
@@ -102,7 +104,9 @@ pub enum ExecutionCommand {
         data: Option<Hash>,
     },
     /// Goes in one append with the merge and the registration that `Keep` then records.
-    Pass,
+    Pass {
+        current: Option<u32>,
+    },
     Keep {
         commit: Option<Hash>,
         version: Option<u32>,
@@ -125,9 +129,10 @@ pub enum ExecutionEvent {
         current: Option<u32>,
         base: Option<Hash>,
     },
+    /// With `evaluate_again`, it goes back to before the step that evaluates.
     ExecutionResumed {
         worker: WorkerId,
-        current: Option<u32>,
+        evaluate_again: bool,
     },
     InputTaken {
         intake: Intake,
@@ -138,6 +143,7 @@ pub enum ExecutionEvent {
         name: String,
         run: RunId,
         command: Vec<String>,
+        current: Option<u32>,
     },
     StudyAttached {
         study: Name,

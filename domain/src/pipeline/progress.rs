@@ -4,7 +4,7 @@ use graven_values::{Code, Error, Hash, Name, Result, RunId, Stored, WorkerId};
 use serde::{Deserialize, Serialize};
 
 use super::{Confusion, Ending, Evaluation, ExecutionCommand, ExecutionEvent, Intake, PipelinePlan, Product};
-use crate::gate::Condition;
+use crate::gate::{Condition, compares};
 use crate::metric::Metrics;
 
 const MAX_CLASSES: usize = 100;
@@ -33,6 +33,8 @@ pub struct Progress {
     pub trained_on: Option<Hash>,
     /// The model as the evaluation found it.
     pub tested: Option<Product>,
+    /// `data` and `trained_on` at that time.
+    before_evaluation: (Option<Hash>, Option<Hash>),
     confusion: Option<Confusion>,
     pub evaluation: Option<Evaluation>,
     pub ending: Option<Ending>,
@@ -67,6 +69,7 @@ impl Progress {
             model: None,
             trained_on: None,
             tested: None,
+            before_evaluation: (None, None),
             confusion: None,
             evaluation: None,
             ending: None,
@@ -91,6 +94,17 @@ impl Progress {
 
     pub fn is_resumable(&self) -> bool {
         self.plan.file.is_some() && matches!(self.ending, Some(Ending::Failed { .. }))
+    }
+
+    fn gate(&self) -> Option<(usize, &[Condition])> {
+        self.plan.steps.iter().enumerate().find_map(|(at, step)| Some((at, step.require.as_deref()?)))
+    }
+
+    /// Whether it passed a comparison with a model that is no longer the one in use.
+    fn is_overtaken(&self, current: Option<u32>) -> bool {
+        self.evaluation.is_some()
+            && current != self.current
+            && self.gate().is_some_and(|(_, gate)| compares(gate))
     }
 
     fn check_open(&self) -> Result<()> {
@@ -120,7 +134,7 @@ impl Progress {
         match &command {
             ExecutionCommand::Fail { .. } if self.ending.is_some() => return Ok(vec![]),
             ExecutionCommand::Resume { .. } | ExecutionCommand::Discard { .. } => self.check_resumable()?,
-            ExecutionCommand::Pass | ExecutionCommand::Keep { .. } => self.check_complete()?,
+            ExecutionCommand::Pass { .. } | ExecutionCommand::Keep { .. } => self.check_complete()?,
             _ => self.check_open()?,
         }
         Ok(vec![match command {
@@ -128,9 +142,7 @@ impl Progress {
                 return Err(Error::conflict("the execution has started already"));
             }
             ExecutionCommand::Resume { worker, current } => {
-                // A verdict that was given stays one about the model that it was compared with.
-                let current = if self.evaluation.is_some() { self.current } else { current };
-                ExecutionEvent::ExecutionResumed { worker, current }
+                ExecutionEvent::ExecutionResumed { worker, evaluate_again: self.is_overtaken(current) }
             }
             ExecutionCommand::TakeInput { .. } if !self.steps.is_empty() => {
                 return Err(Error::conflict("input is taken in before the first step"));
@@ -138,12 +150,19 @@ impl Progress {
             ExecutionCommand::TakeInput { intake, data } => {
                 ExecutionEvent::InputTaken { intake, commit: data }
             }
-            ExecutionCommand::StartStep { name, run, command } => {
+            ExecutionCommand::StartStep { name, run, command, current } => {
                 let due = self.plan.steps.get(self.completed).filter(|_| self.steps.len() == self.completed);
                 if due.is_none_or(|step| step.name != name) {
                     return Err(Error::conflict(format!("step {name:?} is not the next to run")));
                 }
-                ExecutionEvent::StepStarted { name, run, command }
+                // A pipeline with no file has scored the model in use at its start.
+                let follows = self.plan.file.is_some() && self.evaluation.is_none();
+                ExecutionEvent::StepStarted {
+                    name,
+                    run,
+                    command,
+                    current: if follows { current } else { self.current },
+                }
             }
             ExecutionCommand::AttachStudy { study } => ExecutionEvent::StudyAttached { study },
             ExecutionCommand::Score { confusion } => {
@@ -152,7 +171,12 @@ impl Progress {
             ExecutionCommand::CompleteStep { metrics, files, data } => {
                 return self.complete_step(metrics, files, data);
             }
-            ExecutionCommand::Pass => match self.evaluation.clone() {
+            ExecutionCommand::Pass { current } if self.is_overtaken(current) => {
+                return Err(Error::conflict(
+                    "another model has come into use since the gate compared with the last",
+                ));
+            }
+            ExecutionCommand::Pass { .. } => match self.evaluation.clone() {
                 Some(evaluation) => ExecutionEvent::EvaluationPassed { evaluation },
                 None => return Ok(vec![]),
             },
@@ -193,24 +217,31 @@ impl Progress {
 
     pub(super) fn evolve(&mut self, event: ExecutionEvent) {
         match event {
-            ExecutionEvent::ExecutionResumed { worker, current } => {
-                (self.worker, self.current, self.ending, self.confusion) = (worker, current, None, None);
+            ExecutionEvent::ExecutionResumed { worker, evaluate_again } => {
+                (self.worker, self.ending, self.confusion) = (worker, None, None);
+                if evaluate_again {
+                    self.completed = self.gate().map_or(self.completed, |(at, _)| at);
+                    (self.model, self.evaluation) = (self.tested.take(), None);
+                    (self.data, self.trained_on) = self.before_evaluation;
+                }
                 self.crashed.extend(self.steps.drain(self.completed..).map(|step| step.run));
             }
             ExecutionEvent::InputTaken { intake, commit } => {
                 (self.intake, self.data) = (Some(intake), commit)
             }
-            ExecutionEvent::StepStarted { run, command, .. } => {
-                self.steps.push(Step { run, command, commit: None })
+            ExecutionEvent::StepStarted { run, command, current, .. } => {
+                self.current = current;
+                self.steps.push(Step { run, command, commit: None });
             }
             ExecutionEvent::StudyAttached { study } => self.studies.push(study),
             ExecutionEvent::PredictionsScored { confusion } => self.confusion = Some(confusion),
             ExecutionEvent::StepCompleted { commit, model, evaluation, .. } => {
                 self.steps.last_mut().into_iter().for_each(|step| step.commit = commit);
-                (self.completed, self.data) = (self.completed + 1, commit.or(self.data));
                 if evaluation.is_some() {
                     (self.tested, self.evaluation) = (self.model.clone(), evaluation);
+                    self.before_evaluation = (self.data, self.trained_on);
                 }
+                (self.completed, self.data) = (self.completed + 1, commit.or(self.data));
                 if model.is_some() {
                     (self.model, self.trained_on) = (model, self.data);
                 }

@@ -23,7 +23,7 @@ fn trained() -> Vec<ExecutionEvent> {
     let (run, files) = (RunId([1; 8]), stored("model", &[1]));
     vec![
         ExecutionEvent::ExecutionStarted { plan, worker: WorkerId([1; 8]), current: None, base: None },
-        ExecutionEvent::StepStarted { name: "train".to_owned(), run, command: vec![] },
+        ExecutionEvent::StepStarted { name: "train".to_owned(), run, command: vec![], current: None },
         ExecutionEvent::StepCompleted {
             name: "train".to_owned(),
             model: Some(Product { run, files }),
@@ -43,6 +43,7 @@ fn evaluated(accuracy: f64) -> Vec<ExecutionEvent> {
         name: "evaluate".to_owned(),
         run: RunId([2; 8]),
         command: vec![],
+        current: None,
     });
     let metrics = [("accuracy".to_owned(), Real(accuracy))].into();
     history.extend(
@@ -57,17 +58,18 @@ fn steps_run_in_order_and_nothing_passes_before_the_last() {
         name: name.to_owned(),
         run: RunId([2; 8]),
         command: vec![],
+        current: None,
     };
     assert!(
         decide(&trained(), start("train")).is_err() && decide(&trained()[..2], start("evaluate")).is_err()
     );
     assert!(decide(&trained(), start("evaluate")).is_ok());
-    assert!(decide(&trained(), ExecutionCommand::Pass).is_err());
+    assert!(decide(&trained(), ExecutionCommand::Pass { current: None }).is_err());
 }
 
 #[test]
 fn a_pass_names_the_model_that_was_tested() {
-    let events = decide(&evaluated(0.9), ExecutionCommand::Pass).unwrap();
+    let events = decide(&evaluated(0.9), ExecutionCommand::Pass { current: None }).unwrap();
     let [ExecutionEvent::EvaluationPassed { evaluation }] = &events[..] else { panic!("{events:?}") };
     assert_eq!(evaluation.model, Some(stored("model", &[]).root));
 }
@@ -77,7 +79,7 @@ fn a_missed_gate_ends_the_execution_for_good() {
     let history = evaluated(0.89);
     let last: Vec<_> = history[5..].iter().map(Payload::kind).collect();
     assert_eq!(last, ["EvaluationFailed", "ExecutionFinished"]);
-    assert!(decide(&history, ExecutionCommand::Pass).is_err());
+    assert!(decide(&history, ExecutionCommand::Pass { current: None }).is_err());
 }
 
 #[test]

@@ -151,8 +151,12 @@ fn conclude(context: &Context, client: &Client, Executed { id, error }: Executed
     if status == Status::Failed {
         let printed = last.filter(|_| error.is_none()).map(|run| client.output(run)).transpose()?;
         printed.iter().filter(|printed| !printed.is_empty()).for_each(|printed| note(text::tail(printed)));
-        error.and_then(|error| error.hint).into_iter().for_each(|hint| note(format!("hint: {hint}")));
-        note(format!("hint: {go_on}, and `graven pipeline discard {id}` deletes its data"));
+        error.iter().flat_map(|error| &error.hint).for_each(|hint| note(format!("hint: {hint}")));
+        // A conflict says itself what cures it.
+        if error.is_none_or(|error| error.code != Code::Conflict || error.hint.is_none()) {
+            note(format!("hint: {go_on}"));
+        }
+        note(format!("hint: `graven pipeline discard {id}` deletes its data"));
     }
     Ok(matches!(status, Status::Merged | Status::Completed).into())
 }

@@ -28,7 +28,7 @@ impl Fit {
     /// The scores of the model in use, if the gate asks for them. They come before any training, so
     /// that no budget is spent on a comparison that cannot be made, or not fairly.
     pub(super) fn score_current(&self, driver: &Driver) -> Result<Vec<Segment>> {
-        let compared = self.request.require.iter().any(|condition| condition.current.is_some());
+        let compared = graven_domain::gate::compares(&self.request.require);
         if compared && let Some(current) = driver.client.execution(driver.id)?.current {
             return self.fair_scores(&driver.client, &current).map_err(|error| Error {
                 message: format!("cannot compare with {}: {}", current.model, error.message),

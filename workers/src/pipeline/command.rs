@@ -6,7 +6,7 @@ use std::thread;
 
 use graven_client::pipeline::Execution;
 use graven_client::run::{Attempt, RunEnd};
-use graven_domain::gate::CURRENT;
+
 use graven_domain::pipeline::Confusion;
 use graven_domain::run::Outcome;
 use graven_files::{Folder, Step, fill_command};
@@ -15,7 +15,7 @@ use graven_values::{Code, Result, Stored};
 use serde_json::json;
 
 use super::{ASK_EVERY, Runner, predictions};
-use crate::reports::Reports;
+use crate::reports::{Reports, Scored};
 use crate::scratch;
 use crate::watch::{self, Watch};
 
@@ -50,7 +50,10 @@ impl Runner<'_> {
         let mut task = Task { step, command, watch, reports: Reports::default() };
         let go = match self.score_current(&mut task, execution)? {
             Some(failed) => failed,
-            None => self.go(&mut task, execution.product.as_ref())?,
+            None => {
+                task.reports.of = Some(Scored::NewModel);
+                self.go(&mut task, execution.product.as_ref())?
+            }
         };
         let process = go.ended.map(|ended| task.watch.report(&ended)).transpose()?;
         let mut end = RunEnd { segments: task.reports.batch(), process, ..Outcome::Completed.into() };
@@ -68,11 +71,11 @@ impl Runner<'_> {
     /// Runs the evaluating step on the model in use, if the gate compares with it, and puts the
     /// folders back so that the new model meets the same rows. Returns that go only if it failed.
     fn score_current(&mut self, task: &mut Task, execution: &Execution) -> Result<Option<Go>> {
-        let compared = task.step.require.iter().flatten().any(|condition| condition.current.is_some());
+        let compared = task.step.require.as_deref().is_some_and(graven_domain::gate::compares);
         let Some(current) = execution.current.as_ref().filter(|_| compared) else { return Ok(None) };
-        task.reports.prefix = CURRENT;
+        task.reports.of = Some(Scored::ModelInUse);
         let mut go = self.go(task, Some(&current.files))?;
-        task.reports.prefix = "";
+
         if let Some(reason) = &mut go.failure {
             *reason = format!("{reason} when it scored {}, the model in use", current.model);
             return Ok(Some(go));

@@ -6,8 +6,8 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use graven_blocks::{Entry, Reader, Tree, Writer};
-use graven_client::Client;
+use graven_blocks::{Entry, Tree, Writer};
+
 use graven_client::pipeline::Execution;
 use graven_domain::dataset::{Beside, MAIN};
 use graven_domain::pipeline::{Intake, Keeps, branch_of};
@@ -15,7 +15,7 @@ use graven_files::{EvaluationData, Folder};
 use graven_values::{Code, Hash, Name, OrFail, Result, Stored};
 use walkdir::WalkDir;
 
-use super::folders::nothing;
+use super::overtaken::taken;
 use super::{News, Runner};
 
 impl Runner<'_> {
@@ -59,7 +59,7 @@ impl Runner<'_> {
             let taken = if self.folders.is_versioned() { taken(client, &file.name)? } else { HashSet::new() };
             self.copy(input, &self.folders.path(Folder::New), &taken)?;
         }
-        self.folders.new_data().tree(&nothing)
+        self.folders.new_data().tree(&|_| false)
     }
 
     /// Links are followed, so that no step can write through one to the user's files.
@@ -90,7 +90,7 @@ impl Runner<'_> {
             };
             let mut writer = Writer::new(client, known)?;
             writer.follow(&earlier);
-            let all = earlier.overlaid(&writer.add_working(self.folders.new_data(), &nothing)?);
+            let all = earlier.overlaid(&writer.add_working(self.folders.new_data(), &|_| false)?);
             let ([tree], _) = writer.finish([&all])?;
             client.commit_step(
                 driver.driven(),
@@ -122,16 +122,4 @@ fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
     fs::copy(from, to)?;
     // Steps change the copy in place, also where the original is write-protected.
     fs::set_permissions(to, Permissions::from_mode(fs::metadata(to)?.permissions().mode() | 0o600))
-}
-
-/// The content of every file that a merged execution took in.
-fn taken(client: &Client, pipeline: &Name) -> Result<HashSet<Hash>> {
-    let lists = client.taken_input(pipeline)?;
-    let packs: Vec<_> = lists.iter().flat_map(|list| &list.packs).copied().collect();
-    let (reader, mut taken) = (Reader::open(client, &packs)?, HashSet::new());
-    for list in lists {
-        let hashes = reader.read(&reader.tree(list.root)?, Intake::HASHES)?;
-        taken.extend(hashes.as_chunks().0.iter().copied().map(Hash));
-    }
-    Ok(taken)
 }

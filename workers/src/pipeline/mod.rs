@@ -3,6 +3,7 @@
 mod command;
 mod folders;
 mod intake;
+mod overtaken;
 mod predictions;
 mod study;
 
@@ -20,6 +21,8 @@ use graven_host::{Allocator, Checkout};
 use graven_values::{Code, Error, ExecutionId, Result, Stored};
 
 use self::folders::Folders;
+use walkdir::WalkDir;
+
 pub use self::folders::remove_leftovers;
 use crate::Stop;
 use crate::execution::Driver;
@@ -81,8 +84,11 @@ impl Pipeline<'_> {
             .iter_mut()
             .zip(&execution.steps)
             .for_each(|(step, was)| step.require = was.require.clone());
-        let (program, evaluation) = (self.program()?, self.evaluation_version(client)?);
+        let is_stored = execution.completed_steps() > 0 && execution.keeps != Keeps::Nothing;
+        let (program, evaluation) =
+            (self.program()?, if is_stored { None } else { self.evaluation_version(client)? });
         wait_until_given_up(client, execution.execution, self.stop, || (self.show)(News::Waiting))?;
+        overtaken::check_before_resuming(client, &client.execution(execution.execution)?)?;
         let driver = Driver::resume(client, execution.execution, self.stop)?;
         remove_leftovers(driver.id);
         Ok(self.drive(&driver, program, evaluation))
@@ -122,7 +128,10 @@ impl Pipeline<'_> {
             Some(EvaluationData::Folder(path)) => slice::from_ref(path),
             _ => &[],
         };
-        self.home.iter().chain(&self.file.input).chain(evaluation).cloned().collect()
+        let data = || self.file.input.iter().chain(evaluation);
+        let inside = data().flat_map(|top| WalkDir::new(top).follow_links(true)).flatten();
+        let links = inside.filter(walkdir::DirEntry::path_is_symlink).map(walkdir::DirEntry::into_path);
+        self.home.iter().chain(data()).cloned().chain(links).collect()
     }
 
     fn evaluation_version(&self, client: &Client) -> Result<Option<Stored>> {
@@ -191,35 +200,38 @@ pub fn wait_until_given_up(client: &Client, id: ExecutionId, stop: &Stop, tell: 
 impl Runner<'_> {
     fn steps(&mut self, completed: usize, mut program: Program) -> Result<()> {
         let (driver, file) = (self.driver, &self.pipeline.file);
-        for step in &file.steps[completed..] {
+        for (at, step) in file.steps.iter().enumerate().skip(completed) {
             driver.stop.check()?;
-            let execution = driver.client.execution(driver.id)?;
-            if execution.status != Status::Running {
+            (self.pipeline.show)(News::Step(&step.name));
+            let is_needed = file.steps.get(at + 1).is_some_and(|next| next.names(Folder::Model));
+            self.step(step, is_needed, program.source(&driver.client, file)?)?;
+            if driver.client.execution(driver.id)?.status != Status::Running {
                 return Ok(());
             }
-            (self.pipeline.show)(News::Step(&step.name));
-            self.step(step, &execution, program.source(&driver.client, file)?)?;
         }
-        match driver.client.execution(driver.id)?.status {
-            Status::Running => driver.client.merge_execution(driver.id),
-            _ => Ok(()),
-        }
+        overtaken::check_before_merging(&driver.client, &driver.client.execution(driver.id)?)?;
+        driver.client.merge_execution(driver.id)
     }
 
-    fn step(&mut self, step: &Step, execution: &Execution, source: Option<&Source>) -> Result<()> {
+    /// With `model_is_needed`, the next step names the model.
+    fn step(&mut self, step: &Step, model_is_needed: bool, source: Option<&Source>) -> Result<()> {
         let driver = self.driver;
         let written = if let Work::Command(command) = &step.work { &command[..] } else { &[] };
         let attempt = driver.client.start_step(driver.driven(), &step.name, written, source)?;
-        let end = match &step.work {
-            _ if step.names(Folder::Model) && execution.product.is_none() => {
-                let reason = "it names {model}, but no earlier step has left one in GRAVEN_OUTPUT";
-                Outcome::Failed { reason: reason.to_owned() }.into()
-            }
-            Work::Command(command) => self.command_step(step, command, attempt, execution)?,
-            Work::Study(study) => self.study_step(step, study, execution)?,
+        let execution = driver.client.execution(driver.id)?;
+        let mut end = match &step.work {
+            Work::Command(command) => self.command_step(step, command, attempt, &execution)?,
+            Work::Study(study) => self.study_step(step, study, &execution)?,
         };
-        if end.outcome == Outcome::Completed {
-            self.folders.commit(driver, &format!("{} {}", execution.pipeline, step.name))?;
+        match end.outcome {
+            Outcome::Completed if model_is_needed && end.files.is_none() && execution.product.is_none() => {
+                let reason = "it left no model in GRAVEN_OUTPUT, and the next step names {model}";
+                end.outcome = Outcome::Failed { reason: reason.to_owned() };
+            }
+            Outcome::Completed => {
+                self.folders.commit(driver, &format!("{} {}", execution.pipeline, step.name))?
+            }
+            _ => {}
         }
         driver.client.finish_run(attempt, &end).map(drop)
     }

@@ -21,7 +21,8 @@ impl Runner<'_> {
         let job = file.filled(&pipeline.file.params, &self.folders.paths()).declaration.settings.job;
         let job = job.ok_or_else(|| Error::invalid("the study has no command"))?;
         let mut workplace = Workplace::new(job, &pipeline.not_source())?;
-        workplace.data = self.folders.is_versioned().then(|| self.folders.path(Folder::Training));
+        workplace.local.room = self.folders.scratch("");
+        workplace.local.data = self.folders.is_versioned().then(|| self.folders.path(Folder::Training));
         let name = self.study_name(step)?;
         client.open_study(&name, &file.declaration, Some(driver.id))?;
         let show = |end: &_| (pipeline.show)(News::Trial(end));

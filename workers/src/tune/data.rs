@@ -8,9 +8,8 @@ use graven_blocks::{Tree, Working};
 use graven_client::Client;
 use graven_values::{Error, Result, Stored};
 use parking_lot::Mutex;
-use tempfile::TempDir;
 
-use crate::scratch::scratch;
+use crate::scratch::Scratch;
 
 pub struct Data {
     tree: Stored,
@@ -18,7 +17,7 @@ pub struct Data {
 }
 
 pub struct DataCopy {
-    folder: TempDir,
+    folder: Scratch,
     tree: Tree,
     working: Mutex<Working>,
     /// Whether it has been found whole since it was last lent, which spares the next trial a look.
@@ -43,7 +42,7 @@ impl Data {
 
 impl DataCopy {
     fn new(client: &Client, stored: &Stored) -> Result<Arc<Self>> {
-        let folder = scratch()?;
+        let folder = Scratch::new()?;
         let mut working = Working::new(folder.path());
         let tree = client.checkout(stored, &mut working)?;
         Ok(Arc::new(Self { folder, tree, working: Mutex::new(working), checked: AtomicBool::new(true) }))

@@ -18,8 +18,14 @@ pub struct Workplace {
     pub(super) job: Job,
     pub(super) allocator: Allocator,
     pub(super) checkout: Checkout,
+    pub(crate) local: Local,
+}
+
+pub struct Local {
+    /// Where the trials' own folders go.
+    pub room: PathBuf,
     /// A folder to train on, for a study that names no data.
-    pub(crate) data: Option<PathBuf>,
+    pub data: Option<PathBuf>,
 }
 
 impl Workplace {
@@ -27,7 +33,7 @@ impl Workplace {
     pub fn new(job: Job, left_out: &[PathBuf]) -> Result<Self> {
         let (allocator, mut checkout) = (Allocator::new(&job.resources)?, Checkout::open(&job.code)?);
         left_out.iter().for_each(|path| checkout.leave_out(path));
-        Ok(Self { job, allocator, checkout, data: None })
+        Ok(Self { job, allocator, checkout, local: Local { room: std::env::temp_dir(), data: None } })
     }
 }
 
@@ -37,11 +43,11 @@ pub struct Inputs {
     checkout: Mutex<(Checkout, Option<Hash>)>,
     pub data: Option<Data>,
     pub validation: Option<Data>,
-    pub working: Option<PathBuf>,
+    pub local: Local,
 }
 
 impl Inputs {
-    pub fn new(client: &Client, study: &Study, checkout: Checkout, working: Option<PathBuf>) -> Result<Self> {
+    pub fn new(client: &Client, study: &Study, checkout: Checkout, local: Local) -> Result<Self> {
         let fetch = |version: &Option<DataVersion>| {
             version.as_ref().map(|version| Data::new(client, &version.tree)).transpose()
         };
@@ -51,7 +57,7 @@ impl Inputs {
             checkout: Mutex::new((checkout, None)),
             data,
             validation,
-            working,
+            local,
         })
     }
 

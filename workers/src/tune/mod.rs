@@ -59,11 +59,12 @@ struct Crew<'a> {
 
 impl Tune<'_> {
     pub fn run(self, client: &Client) -> Result<()> {
-        let Self { study, workplace: Workplace { job, allocator, checkout, data }, until, stop, show } = self;
+        let Self { study, workplace: Workplace { job, allocator, checkout, local }, until, stop, show } =
+            self;
         let client = client.about(&study.study);
         let threads = (job.concurrency as usize).min(allocator.capacity().unwrap_or(usize::MAX)).max(1);
         let crew = Crew {
-            inputs: Inputs::new(&client, study, checkout, data)?,
+            inputs: Inputs::new(&client, study, checkout, local)?,
             own_sampler: Mutex::default(),
             lease: client.lease()?,
 

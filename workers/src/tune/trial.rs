@@ -17,7 +17,7 @@ use serde_json::json;
 use super::Crew;
 use super::data::{Data, DataCopy};
 use crate::reports::Reports;
-use crate::scratch::{self, scratch};
+use crate::scratch::{self, Scratch};
 use crate::watch::{self, Watch};
 
 pub struct TrialEnd {
@@ -68,7 +68,7 @@ impl Crew<'_> {
     }
 
     fn attempt(&self, trial: &Trial, slot: Slot, seen: &mut Seen) -> Result<RunEnd> {
-        let scratch = scratch()?;
+        let scratch = Scratch::inside(&self.inputs.local.room, "graven-")?;
         let (output, start) = (scratch.path().join("output"), scratch.path().join("warm-start"));
         scratch::make(&output)?;
         match trial
@@ -116,7 +116,7 @@ impl Crew<'_> {
                 data[0]
                     .as_ref()
                     .map(|copy| copy.path())
-                    .or(self.inputs.working.as_deref())
+                    .or(self.inputs.local.data.as_deref())
                     .map(OsString::from),
             ),
             ("GRAVEN_VALIDATION", data[1].as_ref().map(|copy| copy.path().into())),

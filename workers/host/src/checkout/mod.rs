@@ -4,6 +4,7 @@ mod clone;
 mod git;
 mod walk;
 
+use std::collections::HashSet;
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use tempfile::TempDir;
 pub struct Checkout {
     folder: PathBuf,
     /// Relative to the folder.
-    left_out: Vec<PathBuf>,
+    left_out: HashSet<PathBuf>,
     /// The files of the first survey, as the last one saw them.
     source: Option<Vec<(PathBuf, Option<Stamp>)>>,
     _clone: Option<TempDir>,
@@ -56,7 +57,7 @@ impl Checkout {
                 folder.display()
             )));
         }
-        Ok(Self { folder, left_out: Vec::new(), source: None, _clone: clone })
+        Ok(Self { folder, left_out: HashSet::new(), source: None, _clone: clone })
     }
 
     pub fn folder(&self) -> &Path {

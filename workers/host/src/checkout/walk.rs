@@ -1,5 +1,6 @@
 //! Finding the source in a folder, which may be as large as a home folder.
 
+use std::collections::HashSet;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -30,7 +31,7 @@ pub fn is_readable(file: &Path) -> bool {
 }
 
 /// Relative and sorted. The walk goes level by level, so that the shallowest files are kept.
-pub fn source_files(root: &Path, left_out: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
+pub fn source_files(root: &Path, left_out: &HashSet<PathBuf>) -> io::Result<Vec<PathBuf>> {
     let root = root.canonicalize()?;
     fs::read_dir(&root)?;
     let mut rules = WalkBuilder::new(&root);
@@ -70,7 +71,7 @@ pub fn source_files(root: &Path, left_out: &[PathBuf]) -> io::Result<Vec<PathBuf
 struct Walk<'a> {
     root: PathBuf,
     rules: IncrementalIgnore,
-    left_out: &'a [PathBuf],
+    left_out: &'a HashSet<PathBuf>,
     entries: usize,
     /// Whether a bound was reached.
     cut: bool,
