@@ -54,6 +54,11 @@ impl Session {
             return Err(Error::invalid(format!("a diff shows at most {MAX_SAMPLE_ROWS} rows of each kind"))
                 .hint("check out both versions to see them all"));
         }
+        let datasets = [self.dataset_version(from)?.dataset, self.dataset_version(to)?.dataset];
+        self.rewriting(&datasets, |_| self.compare(from, to, options).map(Some))
+    }
+
+    fn compare(&self, from: &DataRef, to: &DataRef, options: &DiffOptions) -> Result<Diff> {
         let versions = [self.version(from)?, self.version(to)?];
         let within =
             options.paths.iter().map(|path| known_path(path, &versions)).collect::<Result<Vec<_>>>()?;

@@ -10,7 +10,7 @@ use graven_values::{Code, Error, Name, PackId, Result, Stored};
 use crate::Client;
 use crate::client::Road;
 
-const COMMIT_RETRIES: usize = 4;
+const RETRIES: usize = 4;
 
 impl Client {
     /// Stores one file in packs of its own.
@@ -63,23 +63,15 @@ impl Client {
         branch: &str,
         mut commit: impl FnMut(&[PackId]) -> Result<T>,
     ) -> Result<T> {
-        let mut attempt = || commit(&self.usable_packs(dataset, branch)?);
-        for _ in 0..COMMIT_RETRIES {
-            match attempt() {
-                Err(error) if lost_a_pack(&error) => {}
-                result => return result,
-            }
-        }
-        attempt()
+        while_packs_go(|| commit(&self.usable_packs(dataset, branch)?))
     }
 
-    /// Runs `read` once more if collection rewrites a pack under it: a new reader finds the new packs.
+    /// Runs `read` again if collection rewrites a pack under it: a new reader finds the new packs.
     pub fn reading<T>(&self, stored: &Stored, mut read: impl FnMut(&Reader, Tree) -> Result<T>) -> Result<T> {
-        let mut attempt = || {
+        while_packs_go(|| {
             let reader = Reader::open(self, &stored.packs)?;
             read(&reader, reader.tree(stored.root)?)
-        };
-        attempt().or_else(|error| if lost_a_pack(&error) { attempt() } else { Err(error) })
+        })
     }
 
     fn store(&self, known: &[PackId], add: impl FnOnce(&mut Writer) -> Result<Tree>) -> Result<Stored> {
@@ -130,4 +122,14 @@ impl Packs for Client {
     fn moved(&self, id: PackId) -> Result<Vec<PackId>> {
         self.with_packs(|packs| packs.moved(id))
     }
+}
+
+fn while_packs_go<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    for _ in 0..RETRIES {
+        match attempt() {
+            Err(error) if lost_a_pack(&error) => {}
+            result => return result,
+        }
+    }
+    attempt()
 }

@@ -1,6 +1,5 @@
 //! The evaluation step: scores on the rows that tuning never saw, for the gate to judge.
 
-use graven_blocks::Reader;
 use graven_client::Client;
 use graven_client::model::Model as Registered;
 use graven_client::run::RunEnd;
@@ -69,8 +68,8 @@ fn training_table(client: &Client, model: &Registered) -> Result<Table> {
         Error::invalid("the table that it learned from is not known").hint("require a fixed bound this time")
     };
     let stored = &model.trained_on.as_ref().ok_or_else(unknown)?.tree;
-    let reader = Reader::open(client, &stored.packs)?;
-    let tree = reader.tree(stored.root)?;
-    let name = tree.files().next().ok_or_else(unknown)?.0.to_string_lossy();
-    Table::parse(&reader.read(&tree, &name)?, &name)
+    client.reading(stored, |reader, tree| {
+        let name = tree.files().next().ok_or_else(unknown)?.0.to_string_lossy();
+        Table::parse(&reader.read(&tree, &name)?, &name)
+    })
 }
