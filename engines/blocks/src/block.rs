@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use graven_codecs::{Source, Text, compress, decompress, decompress_delta, replay};
+use graven_codecs::{Source, Text, compress_quickly, decompress, decompress_delta, replay};
 use graven_values::{Error, Hash, Result};
 use serde::{Deserialize, Serialize};
 
@@ -125,7 +125,7 @@ impl Block {
     /// Rests on nothing. Splitting a table into columns would save a quarter of a first version's
     /// bytes, but would double the work of storing it and of every checkout after.
     pub fn plain(hash: Hash, content: &[u8]) -> Self {
-        match compress(content) {
+        match compress_quickly(content) {
             packed if packed.len() < content.len() => Self::new(hash, content, Encoding::Zstd, packed),
             _ => Self::new(hash, content, Encoding::Raw, content.to_vec()),
         }

@@ -2,10 +2,12 @@
 
 use std::cell::RefCell;
 
-use zstd::zstd_safe::{CCtx, CParameter, DCtx, compress_bound};
+use zstd::zstd_safe::{CCtx, CParameter, DCtx, ParamSwitch, SafeResult, compress_bound};
 
 /// The fastest level that still codes entropy, which is most of the gain on tables.
 const LEVEL: i32 = 1;
+/// From this size, matches are looked for at every second byte: a sixth less time, and up to a sixth more bytes.
+const HURRIED_BYTES: usize = 256 << 10;
 /// The ordinary match finder forgets what lies further back than about this.
 const SHORT_PREFIX_BYTES: usize = 128 << 10;
 
@@ -16,9 +18,26 @@ thread_local! {
 }
 
 pub fn compress(content: &[u8]) -> Vec<u8> {
+    frame_of(content, |context, frame| context.compress(frame, content, LEVEL))
+}
+
+/// For the bulk of a commit, where compressing takes two thirds of the time.
+pub fn compress_quickly(content: &[u8]) -> Vec<u8> {
+    if content.len() < HURRIED_BYTES {
+        return compress(content);
+    }
+    frame_of(content, |context, frame| {
+        context.set_parameter(CParameter::CompressionLevel(LEVEL))?;
+        context.set_parameter(CParameter::HashLog(13))?;
+        context.set_parameter(CParameter::TargetLength(2))?;
+        context.set_parameter(CParameter::LiteralCompressionMode(ParamSwitch::Enable))?;
+        context.compress2(frame, content)
+    })
+}
+
+fn frame_of(content: &[u8], write: impl FnOnce(&mut CCtx, &mut Vec<u8>) -> SafeResult) -> Vec<u8> {
     let mut frame = Vec::with_capacity(compress_bound(content.len()));
-    let done = COMPRESSOR.with_borrow_mut(|context| context.compress(&mut frame, content, LEVEL));
-    done.expect("there is room for the worst case");
+    COMPRESSOR.with_borrow_mut(|context| write(context, &mut frame)).expect("there is room for the worst case");
     frame
 }
 
