@@ -52,6 +52,7 @@ pub fn run(args: Vec<OsString>) -> u8 {
 
 fn exit_status(code: Code) -> u8 {
     match code {
+        Code::Rejected => 1,
         Code::InvalidInput | Code::NotFound | Code::Conflict | Code::Unauthenticated | Code::Forbidden => 2,
         Code::Unavailable | Code::LeaseLost | Code::Corrupt | Code::Internal => 3,
         Code::Interrupted => 130,

@@ -7,6 +7,7 @@ pub mod collect;
 pub mod dataset;
 pub mod diff;
 pub mod folder;
+pub mod market;
 pub mod model;
 pub mod pipeline;
 pub mod run;

@@ -7,6 +7,7 @@ pub mod declaration;
 pub mod filter;
 pub mod gate;
 pub mod job;
+pub mod market;
 pub mod metric;
 pub mod model;
 pub mod origin;

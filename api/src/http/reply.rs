@@ -21,6 +21,7 @@ impl IntoResponse for Refusal {
         let Error { code, message, hint } = self.0;
         let status = match code {
             Code::InvalidInput => StatusCode::BAD_REQUEST,
+            Code::Rejected => StatusCode::UNPROCESSABLE_ENTITY,
             Code::NotFound => StatusCode::NOT_FOUND,
             Code::Conflict | Code::LeaseLost => StatusCode::CONFLICT,
             Code::Unauthenticated => StatusCode::UNAUTHORIZED,

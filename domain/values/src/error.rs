@@ -16,6 +16,8 @@ pub enum Code {
     NotFound,
     /// The call is well formed, but the present state does not allow it.
     Conflict,
+    /// A check looked at what was offered, and its answer is no.
+    Rejected,
     /// The attempt was given up for lost, so its result no longer counts.
     LeaseLost,
     Unauthenticated,

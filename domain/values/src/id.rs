@@ -62,6 +62,10 @@ id!(
 id!(RunId, 8, "a run");
 id!(ExecutionId, 6, "an execution");
 id!(
+/// The start of the root hash of its files.
+LearnwareId, 8, "a learnware");
+id!(IslandId, 6, "an island");
+id!(
     /// Names one process that runs work under a lease.
     WorkerId, 8, "a worker"
 );

@@ -4,6 +4,7 @@
 mod error;
 mod hash;
 mod id;
+mod layout;
 mod name;
 mod param;
 mod real;
@@ -13,7 +14,8 @@ mod text;
 
 pub use error::{Code, Error, OrFail, Result};
 pub use hash::Hash;
-pub use id::{ExecutionId, LogId, PackId, RequestId, RunId, StoreId, WorkerId};
+pub use id::{ExecutionId, IslandId, LearnwareId, LogId, PackId, RequestId, RunId, StoreId, WorkerId};
+pub use layout::{Feature, FeatureMap, Layout};
 pub use name::Name;
 pub use param::{Params, Value};
 pub use real::{Direction, Real};

@@ -37,7 +37,9 @@ pub fn compress_quickly(content: &[u8]) -> Vec<u8> {
 
 fn frame_of(content: &[u8], write: impl FnOnce(&mut CCtx, &mut Vec<u8>) -> SafeResult) -> Vec<u8> {
     let mut frame = Vec::with_capacity(compress_bound(content.len()));
-    COMPRESSOR.with_borrow_mut(|context| write(context, &mut frame)).expect("there is room for the worst case");
+    COMPRESSOR
+        .with_borrow_mut(|context| write(context, &mut frame))
+        .expect("there is room for the worst case");
     frame
 }
 

@@ -15,7 +15,7 @@ mod script;
 mod text;
 
 pub use cells::Dialect;
-pub use frame::{compress_quickly, compress_delta, decompress, decompress_delta};
+pub use frame::{compress, compress_delta, compress_quickly, decompress, decompress_delta};
 pub use index::Index;
 pub use layout::Layout;
 pub use plan::Plan;

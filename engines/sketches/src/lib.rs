@@ -1,0 +1,1 @@
+//! Statistical specifications of data, and the search among them.

@@ -1,0 +1,1 @@
+//! Predicts with a model of any format, and makes one model of several.
