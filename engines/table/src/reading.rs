@@ -36,7 +36,7 @@ impl Proof {
 }
 
 /// What a table says of how its cells are written.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Habits {
     pub numbers: Proof,
     pub dates: Proof,

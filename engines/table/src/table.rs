@@ -109,6 +109,23 @@ impl Table {
         Ok(Self { name: self.name.clone(), columns })
     }
 
+    /// With a column of gaps for each of these names that it lacks.
+    #[must_use]
+    pub fn with_gaps_for(mut self, names: &[&str]) -> Self {
+        for name in names {
+            if self.column(name).is_err() {
+                let mut cells = Cells::default();
+                (0..self.rows()).for_each(|_| cells.push("", 0));
+                self.columns.push(Draft::new(cells).finish(
+                    (*name).to_owned(),
+                    &self.name,
+                    Habits::default(),
+                ));
+            }
+        }
+        self
+    }
+
     /// For each row, a hash of its values and their columns' names, the same in every release
     /// however the file orders and spells them.
     pub fn row_hashes(&self) -> Vec<u64> {
