@@ -6,10 +6,12 @@ use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
+use graven_client::Client;
 use graven_domain::reference::ModelRef;
 use graven_learners::{Model, Predictions};
-use graven_table::{Column, spreadsheet_safe};
-use graven_values::{Code, Error, OrFail, Result};
+use graven_models::{Predictor, Trust};
+use graven_table::{Column, Table, spreadsheet_safe};
+use graven_values::{Code, Error, OrFail, Result, Stored};
 use serde_json::{Map, Value, json};
 
 use super::Answer;
@@ -28,6 +30,9 @@ pub struct Args {
     /// Copy these columns of the table into the output
     #[arg(long, value_delimiter = ',', value_name = "COLS")]
     keep: Vec<String>,
+    /// Let a model run its predict command on this machine
+    #[arg(long)]
+    allow_commands: bool,
 }
 
 struct Rows<'a> {
@@ -53,8 +58,8 @@ impl Args {
         }
         let client = context.client()?;
         let found = super::model::find(&client, &self.model)?;
-        let model = Model::decode(&client.read_file(&found.files, Model::FILE)?)?;
-        let rows = Rows { kept, predictions: model.predict(&table, input::cores())? };
+        let trust = Trust { commands: self.allow_commands };
+        let rows = Rows { kept, predictions: predict(&client, &found.files, &table, trust)? };
         let header = rows.header();
         if let Some(twice) =
             header.iter().enumerate().find_map(|(at, name)| header[..at].contains(name).then_some(name))
@@ -81,6 +86,18 @@ impl Args {
             }
         }
     }
+}
+
+fn predict(client: &Client, files: &Stored, table: &Table, trust: Trust) -> Result<Predictions> {
+    // A model of graven's own is one file, which needs no folder.
+    if files.files == 1
+        && let Ok(bytes) = client.read_file(files, Model::FILE)
+    {
+        return Predictor::from(Model::decode(&bytes)?).predict(table, input::cores());
+    }
+    let folder = tempfile::tempdir().or_fail(Code::Unavailable, "cannot make a folder for the model")?;
+    client.restore(files, folder.path())?;
+    Predictor::open(folder.path(), trust)?.predict(table, input::cores())
 }
 
 impl Rows<'_> {

@@ -20,6 +20,10 @@ impl Tally {
         tallies
     }
 
+    pub fn occurs(&self) -> bool {
+        self.actual + self.predicted > 0.0
+    }
+
     pub fn precision(&self) -> f64 {
         self.right / self.predicted
     }

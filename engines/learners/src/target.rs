@@ -110,7 +110,8 @@ pub(crate) fn is_unbounded(text: &str) -> bool {
     text.parse::<f64>().is_ok_and(|number| !number.is_finite())
 }
 
-fn softmax(row: &mut [f64]) {
+/// Turns log odds into probabilities.
+pub fn softmax(row: &mut [f64]) {
     let top = row.iter().copied().fold(f64::MIN, f64::max);
     row.iter_mut().for_each(|value| *value = (*value - top).exp());
     let sum: f64 = row.iter().sum();

@@ -1,1 +1,16 @@
 //! Predicts with a model of any format, and makes one model of several.
+//!
+//! A model is a folder. [`Predictor`] opens it, [`export`] makes the copy that may be published, and
+//! [`score`] measures predictions so that models of any format compare.
+
+mod command;
+mod export;
+mod layout;
+mod manifest;
+mod onnx;
+mod predictor;
+mod probabilities;
+
+pub use export::{Exported, Hints, export};
+pub use layout::format_of;
+pub use predictor::{Predictor, Trust, score};

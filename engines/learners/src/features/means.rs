@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Category;
+use super::axis::Axis;
 use crate::frame::Frame;
 use crate::loss::Loss;
 
@@ -53,6 +54,20 @@ impl Means {
     /// The width of the output, if the input has every feature that is looked up.
     pub fn width(&self, input: usize) -> Option<usize> {
         self.0.iter().all(|lookup| lookup.feature < input).then_some(input + self.0.len())
+    }
+
+    /// Forgets the means of the codes that no longer occur, and gives the axes of the output.
+    pub fn hide_rare(&mut self, input: &[Axis]) -> Vec<Axis> {
+        let appended = self.0.iter_mut().map(|Lookup { feature, by_code }| {
+            let Axis::Among(codes) = &input[*feature] else { return Axis::among(by_code.clone()) };
+            let mut kept = vec![f32::NAN; by_code.len()];
+            for code in codes.iter().map(|code| *code as usize).filter(|code| *code < by_code.len()) {
+                kept[code] = by_code[code];
+            }
+            *by_code = kept.clone();
+            Axis::among(kept)
+        });
+        input.iter().cloned().chain(appended).collect()
     }
 
     pub fn bytes(&self) -> usize {

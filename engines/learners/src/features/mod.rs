@@ -1,5 +1,6 @@
 //! Turns a table's columns into numbers that a learner can split on.
 
+pub mod axis;
 mod dates;
 mod means;
 mod tails;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::frame::{Frame, gather};
 use crate::parallel;
+use axis::{Axis, Values};
 use dates::DatePart;
 pub use means::Means;
 use tails::Bulk;
@@ -111,6 +113,32 @@ impl Reader {
             Kind::Text => Text::fit(&column.categories(), rows).map(Reading::Text),
         };
         Ok(reading.map(|reading| Self { column: column.name().to_owned(), reading }))
+    }
+
+    /// Forgets what few of these rows have, and says where each feature may be split from now on.
+    pub fn hide_rare(&mut self, table: &Table, notes: &mut Vec<String>) -> Result<Vec<Axis>> {
+        let column = table.column(&self.column)?;
+        let rows: Vec<u32> = (0..table.rows() as u32).collect();
+        let recenter = |values: &[f64], origin: &mut f64| {
+            let before = shifted(values, &rows, *origin);
+            *origin = axis::origin(values, *origin);
+            Values::new(&before, &shifted(values, &rows, *origin))
+        };
+        Ok(match &mut self.reading {
+            Reading::Number { origin } => vec![Axis::Numbers(recenter(&column.numbers()?, origin))],
+            Reading::HeavyTailed { origin, bulk } => {
+                let values = recenter(&column.numbers()?, origin);
+                bulk.hide_rare(&values);
+                vec![Axis::Numbers(values); 2]
+            }
+            Reading::Date { origin, parts } => {
+                let seconds = column.dates()?;
+                let parts = dates::read(parts, &seconds);
+                let parts = parts.iter().map(|part| Values::new(part, part));
+                parts.chain([recenter(&seconds, origin)]).map(Axis::Numbers).collect()
+            }
+            Reading::Text(text) => text.hide_rare(column, &rows, notes),
+        })
     }
 
     fn width(&self) -> usize {

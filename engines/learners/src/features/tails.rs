@@ -5,6 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::axis::Values;
+
 /// Each tail holds one value in this many.
 const VALUES_PER_TAIL: usize = 50;
 /// So few values at each end are strays, too few for a leaf, and make no tail heavy.
@@ -36,6 +38,10 @@ impl Bulk {
 
     pub fn tails(self, values: &[f32]) -> Vec<f32> {
         values.iter().map(|&value| if self.holds(value) { f32::NAN } else { value }).collect()
+    }
+
+    pub fn hide_rare(&mut self, values: &Values) {
+        *self = Self { least: values.cut(self.least), most: values.cut(self.most.next_up()).next_down() };
     }
 
     fn holds(self, value: f32) -> bool {

@@ -6,8 +6,11 @@ use std::collections::HashMap;
 use graven_table::{Categories, Column};
 use serde::{Deserialize, Serialize};
 
+use super::axis::{Axis, COMMON, Values};
 use crate::frame::gather;
 
+/// Stands in for a level or word that is forgotten. Cells are trimmed, so none matches it.
+const BLANK: &str = " ";
 const MAX_LEVELS: usize = 20_000;
 /// With no more levels than this, the level says all that its words could.
 const FEW_LEVELS: usize = 30;
@@ -72,6 +75,38 @@ impl Text {
             }
         }
         features
+    }
+
+    /// Blanks the levels and words that few of these rows have, so that they read as unseen ones do.
+    pub fn hide_rare(&mut self, column: &Column, rows: &[u32], notes: &mut Vec<String>) -> Vec<Axis> {
+        let mut features = self.read(column, rows).into_iter();
+        let (mut axes, mut hidden) = (Vec::new(), [0, 0]);
+        let mut keeps = |text: &mut String, rows: usize, kind: usize| {
+            if rows < COMMON && text != BLANK {
+                BLANK.clone_into(text);
+                hidden[kind] += 1;
+            }
+            rows >= COMMON
+        };
+        if let Some(codes) = self.codes() {
+            let mut counts = vec![0; codes];
+            features.next().into_iter().flatten().for_each(|code| counts[code as usize] += 1);
+            let kept = (0..codes)
+                .filter(|&code| self.levels.get_mut(code).is_none_or(|level| keeps(level, counts[code], 0)));
+            axes.push(Axis::among(kept.map(|code| code as f32).collect()));
+        }
+        axes.extend(features.next().map(|lengths| Axis::Numbers(Values::new(&lengths, &lengths))));
+        for (word, has) in self.words.iter_mut().zip(features) {
+            let kept = keeps(word, has.iter().filter(|has| **has > 0.0).count(), 1);
+            axes.push(Axis::among(vec![0.0, f32::from(kept)]));
+        }
+        for (count, what) in hidden.into_iter().zip(["values", "words"]).filter(|(count, _)| *count > 0) {
+            notes.push(format!(
+                "the copy leaves out {count} of the {what} of {:?}, which fewer than {COMMON} rows have",
+                column.name()
+            ));
+        }
+        axes
     }
 
     fn word_features(&self, levels: &[String]) -> Vec<Vec<f32>> {

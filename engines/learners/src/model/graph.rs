@@ -47,6 +47,10 @@ impl Graph {
         })
     }
 
+    pub fn operators_mut(&mut self) -> &mut [Operator] {
+        &mut self.0
+    }
+
     pub fn is_constant(&self) -> bool {
         !self.0.iter().any(|operator| matches!(operator, Operator::Features))
     }

@@ -1,7 +1,9 @@
 //! A trained model, which depends on nothing that trained it.
 
+mod export;
 mod file;
 pub(crate) mod graph;
+mod prune;
 pub(crate) mod tree;
 
 use std::collections::BTreeMap;

@@ -80,17 +80,23 @@ impl TryFrom<Vec<Node>> for Tree {
 
 impl Serialize for Tree {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_seq(self.steps.iter().enumerate().map(|(at, step)| match *step {
+        to.collect_seq((0..self.steps.len()).map(|at| self.node(at).0))
+    }
+}
+
+impl Tree {
+    /// Also gives the position of a split's left child, which the right one follows.
+    pub fn node(&self, at: usize) -> (Node, usize) {
+        let node = match self.steps[at] {
             Step { left, value, .. } if usize::from(left) == at => Node::Leaf(value),
             Step { set: 0, feature, threshold, gap_right, .. } => {
                 Node::Threshold { feature, threshold, gap_right }
             }
             Step { set, feature, .. } => Node::Set { feature, right: set },
-        }))
+        };
+        (node, self.steps[at].left.into())
     }
-}
 
-impl Tree {
     fn leaves<const SETS: bool>(&self, values: &[f32], starts: &[usize; LANES]) -> [f32; LANES] {
         let mut at = [0_usize; LANES];
         loop {

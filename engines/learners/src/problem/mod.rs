@@ -16,6 +16,7 @@ use crate::search::settings;
 use crate::target::{Target, usable_rows};
 use crate::{Metric, Task};
 use copies::{Copies, Identity};
+pub use task::numbered_classes;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {

@@ -41,6 +41,12 @@ pub fn metric(target: &Target, asked: Option<Metric>) -> Result<Metric> {
     }
 }
 
+/// The classes of a column of numbers, if `fit` would take its numbers as classes.
+pub fn numbered_classes(column: &Column) -> Result<Option<Vec<String>>> {
+    let numbered = column.kind() == Kind::Number && looks_like_classes(column, &mut Vec::new())?;
+    Ok(numbered.then(|| classes(column)))
+}
+
 fn looks_like_classes(column: &Column, notes: &mut Vec<String>) -> Result<bool> {
     if column.kind() != Kind::Number {
         return Ok(true);

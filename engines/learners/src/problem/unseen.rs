@@ -40,6 +40,27 @@ pub fn validation_rows(
     Ok(new)
 }
 
+impl Model {
+    /// The rows of the table that it was fitted on that were held out from it. There are none for a
+    /// model that was refitted on every row or tested on another table, and none are known for a
+    /// constant, which does not keep the columns that chose them.
+    pub fn unseen_rows(&self, fitted_on: &Table) -> Result<Vec<u32>> {
+        Ok(self.sides(fitted_on)?.1)
+    }
+
+    /// The rows that it learned from, and those held out.
+    fn sides(&self, fitted_on: &Table) -> Result<(Vec<u32>, Vec<u32>)> {
+        let truth = self.target.truth(fitted_on)?;
+        let usable = usable_rows(&truth);
+        if self.saw_every_row || self.is_constant() || usable.len() < 2 {
+            return Ok((usable, Vec::new()));
+        }
+        let identity = Identity { target: self.target(), features: &self.features() };
+        let copies = Copies::new(fitted_on, &usable, identity)?;
+        Ok(held_out::split(&copies, &usable, &truth, self.classes().len()))
+    }
+}
+
 impl Problem {
     /// How many of the held-out rows another model has learned from, given the table that it was
     /// fitted on. Rows that meet by chance do not count.
@@ -49,12 +70,7 @@ impl Problem {
         }
         let (theirs, truth) = (model.features(), model.target.truth(fitted_on)?);
         let (usable, target) = (usable_rows(&truth), model.target());
-        let (learned, spared) = if model.saw_every_row {
-            (usable.clone(), Vec::new())
-        } else {
-            let copies = Copies::new(fitted_on, &usable, Identity { target, features: &theirs })?;
-            held_out::split(&copies, &usable, &truth, model.classes().len())
-        };
+        let (learned, spared) = model.sides(fitted_on)?;
         let tested: Vec<u32> = (0..self.held_out.rows() as u32).collect();
         let seen = |features: &[&str]| -> Result<usize> {
             let identity = Identity { target, features };

@@ -50,14 +50,18 @@ pub(super) fn score(
 
 /// Over the classes that some row has or is given. A share of no rows is 0, so that a class that
 /// is never predicted lowers the mean precision.
+pub(super) fn macro_mean(tallies: &[Tally], share: Share) -> f64 {
+    mean(tallies.iter().filter(|tally| tally.occurs()).map(|tally| share(tally).max(0.0)))
+}
+
 fn of_classes(classes: &Classes, tallies: &[Tally]) -> Vec<(String, f64)> {
     let mut seen = classes.in_order(classes.names.len());
-    seen.retain(|class| tallies[*class].actual + tallies[*class].predicted > 0.0);
+    seen.retain(|class| tallies[*class].occurs());
     let shares: [(&str, Share); 3] =
         [("precision", Tally::precision), ("recall", Tally::recall), ("f1", Tally::f1)];
     let of = |share: Share, class: usize| share(&tallies[class]).max(0.0);
     let mut metrics: Vec<_> = shares
-        .map(|(name, share)| (format!("macro_{name}"), mean(seen.iter().map(|class| of(share, *class)))))
+        .map(|(name, share)| (format!("macro_{name}"), macro_mean(&tallies[..classes.names.len()], share)))
         .into();
     if classes.names.len() <= MAX_DETAILED_CLASSES {
         let names = classes.metric_names();

@@ -1,5 +1,6 @@
 //! Scores a table of predictions beside labels, whatever program wrote it.
 
+mod against;
 mod classes;
 mod classified;
 
@@ -8,6 +9,7 @@ use graven_values::{Error, Result};
 
 use crate::target::usable_rows;
 use crate::{Metric, Predictions, Task};
+pub use against::score_against;
 
 /// The first of these that the table has is taken.
 const PREDICTION: &[&str] = &["prediction", "predictions", "pred", "predicted", "y_pred"];

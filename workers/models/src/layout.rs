@@ -1,0 +1,102 @@
+//! Tells a model's format from the names of its files.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use graven_domain::market::learnware::Format;
+use graven_learners::Model;
+use graven_values::{Code, Error, OrFail, Result};
+
+use crate::manifest::Manifest;
+
+/// A script that needs no manifest, and what runs it unless it can run itself.
+const SCRIPTS: [(&str, Option<&str>); 3] =
+    [("predict", None), ("predict.py", Some("python3")), ("predict.sh", Some("sh"))];
+
+pub enum Layout {
+    Graven(PathBuf),
+    Onnx(PathBuf, Manifest),
+    /// The manifest has a command.
+    Command(Manifest),
+}
+
+/// Loads and runs nothing.
+pub fn format_of(folder: &Path) -> Result<Format> {
+    Ok(match Layout::of(folder)? {
+        Layout::Graven(_) => Format::Graven,
+        Layout::Onnx(..) => Format::Onnx,
+        Layout::Command(_) => Format::Command,
+    })
+}
+
+impl Layout {
+    /// `path` is a model's folder, or its one file.
+    pub fn of(path: &Path) -> Result<Self> {
+        if path.is_file() {
+            return Self::of_files(vec![path.to_owned()], Manifest::default())?.ok_or_else(unknown);
+        }
+        let entries = fs::read_dir(path).or_fail(Code::InvalidInput, &cannot("read", path))?;
+        let files = entries.flatten().map(|entry| entry.path()).filter(|file| file.is_file()).collect();
+        let manifest = Manifest::read(path)?;
+        if !manifest.command.is_empty() {
+            return Ok(Self::Command(manifest));
+        }
+        match Self::of_files(files, manifest.clone())? {
+            Some(layout) => Ok(layout),
+            None => Ok(Self::Command(Manifest { command: script(path).ok_or_else(unknown)?, ..manifest })),
+        }
+    }
+
+    fn of_files(mut files: Vec<PathBuf>, manifest: Manifest) -> Result<Option<Self>> {
+        if let Some(own) = files.iter().find(|file| file.ends_with(Model::FILE)) {
+            return Ok(Some(Self::Graven(own.clone())));
+        }
+        // macOS leaves a hidden `._model.onnx` beside a file that it copies.
+        files.retain(|file| has_extension(file, &["onnx"]) && !name(file).starts_with("._"));
+        files.sort();
+        if let [first, second, ..] = &files[..] {
+            let (first, second) = (name(first), name(second));
+            return Err(Error::invalid(format!("the model has several ONNX files: {first} and {second}"))
+                .hint(format!("keep one, or give {} a command that uses them", Manifest::FILE)));
+        }
+        Ok(files.pop().map(|file| Self::Onnx(file, manifest)))
+    }
+}
+
+fn script(folder: &Path) -> Option<Vec<String>> {
+    let (script, interpreter) = SCRIPTS.into_iter().find(|(script, _)| folder.join(script).is_file())?;
+    let file = folder.join(script);
+    let runs_itself = file.metadata().is_ok_and(|file| file.permissions().mode() & 0o100 != 0)
+        && fs::read(&file).is_ok_and(|text| text.starts_with(b"#!"));
+    Some(match interpreter {
+        Some(interpreter) if !runs_itself => vec![interpreter.to_owned(), script.to_owned()],
+        _ => vec![format!("./{script}")],
+    })
+}
+
+fn unknown() -> Error {
+    Error::invalid(format!("the model has no {}, no .onnx file and no predict command", Model::FILE))
+        .hint(format!("export it to ONNX, or put a {} with a `command` in its folder", Manifest::FILE))
+}
+
+pub fn name(file: &Path) -> String {
+    file.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn has_extension(file: &Path, among: &[&str]) -> bool {
+    file.extension().is_some_and(|extension| among.iter().any(|other| extension.eq_ignore_ascii_case(other)))
+}
+
+pub fn cannot(verb: &str, path: &Path) -> String {
+    format!("cannot {verb} {}", path.display())
+}
+
+pub fn read(file: &Path) -> Result<Vec<u8>> {
+    fs::read(file).or_fail(Code::InvalidInput, &cannot("read", file))
+}
+
+/// Whether the file exists, and lies in the folder once every link is followed.
+pub fn is_within(file: &Path, folder: &Path) -> bool {
+    matches!((file.canonicalize(), folder.canonicalize()), (Ok(file), Ok(folder)) if file.starts_with(&folder))
+}

@@ -1,0 +1,91 @@
+//! A model of any format, ready to predict.
+
+use std::path::Path;
+
+use graven_domain::market::learnware::Format;
+use graven_domain::metric::Metrics;
+use graven_learners::{Model, Predictions, score_against};
+use graven_table::Table;
+use graven_values::{Error, Real, Result};
+
+use crate::command::Command;
+use crate::layout::{Layout, read};
+use crate::onnx::Onnx;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Trust {
+    /// Whether this user has agreed to run models' commands.
+    pub commands: bool,
+}
+
+pub struct Predictor(Kind);
+
+enum Kind {
+    Graven(Model),
+    Onnx(Box<Onnx>),
+    Command(Command),
+}
+
+impl From<Model> for Predictor {
+    fn from(model: Model) -> Self {
+        Self(Kind::Graven(model))
+    }
+}
+
+impl Predictor {
+    /// The folder must outlive the predictor.
+    pub fn open(folder: &Path, trust: Trust) -> Result<Self> {
+        Ok(Self(match Layout::of(folder)? {
+            Layout::Graven(file) => Kind::Graven(Model::decode(&read(&file)?)?),
+            Layout::Onnx(file, manifest) => Kind::Onnx(Box::new(Onnx::open(&file, manifest)?)),
+            Layout::Command(manifest) => Kind::Command(Command::open(folder, manifest, trust)?),
+        }))
+    }
+
+    pub fn format(&self) -> Format {
+        match &self.0 {
+            Kind::Graven(_) => Format::Graven,
+            Kind::Onnx(_) => Format::Onnx,
+            Kind::Command(_) => Format::Command,
+        }
+    }
+
+    /// The columns that a table must have, as far as the model names them. An exported one does.
+    pub fn needs(&self) -> Vec<String> {
+        match &self.0 {
+            Kind::Graven(model) => model.features().into_iter().map(str::to_owned).collect(),
+            Kind::Onnx(onnx) => onnx.needs(),
+            Kind::Command(command) => command.manifest.columns.clone(),
+        }
+    }
+
+    pub fn target(&self) -> Option<&str> {
+        match &self.0 {
+            Kind::Graven(model) => Some(model.target()),
+            Kind::Onnx(onnx) => onnx.manifest.target.as_deref(),
+            Kind::Command(command) => command.manifest.target.as_deref(),
+        }
+    }
+
+    /// A finite prediction for each row. A command that gives labels without probabilities may list
+    /// other classes for other rows.
+    pub fn predict(&self, table: &Table, threads: usize) -> Result<Predictions> {
+        let predictions = match &self.0 {
+            Kind::Graven(model) => model.predict(table, threads),
+            Kind::Onnx(onnx) => onnx.predict(table, threads),
+            Kind::Command(command) => command.predict(table),
+        }?;
+        let (Predictions::Values(numbers) | Predictions::Classes { probabilities: numbers, .. }) =
+            &predictions;
+        let Some(at) = numbers.iter().position(|number| !number.is_finite()) else { return Ok(predictions) };
+        let row = at * table.rows() / numbers.len() + 1;
+        Err(Error::invalid(format!("the model predicts {} for row {row} of {}", numbers[at], table.name()))
+            .hint("if the row has gaps, fill them in, or give the model a step that does"))
+    }
+}
+
+/// `error` and `skill`; then `accuracy`, `precision` and `recall`, or `rmse`, `mae` and `r2`.
+pub fn score(predictions: &Predictions, table: &Table, target: &str) -> Result<Metrics> {
+    let scores = score_against(predictions, table, target)?;
+    Ok(scores.into_iter().map(|(name, value)| (name.to_owned(), Real(value))).collect())
+}
