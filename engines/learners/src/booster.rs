@@ -1,6 +1,8 @@
 //! Histogram gradient boosting (Chen and Guestrin, 2016; Ke et al., 2017). This is the only module
 //! that knows the library; its trees leave here in our own form.
 
+mod offset;
+
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;

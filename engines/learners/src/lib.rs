@@ -3,6 +3,7 @@
 //! A [`Problem`] checks the input and sets rows aside for the final test. A [`Search`] proposes and
 //! runs trials, then blends the best into a [`Model`], a graph of operators in a format of our own.
 
+pub mod adapt;
 mod booster;
 mod features;
 mod frame;

@@ -10,6 +10,7 @@ mod decode;
 mod delimited;
 pub mod diff;
 mod header;
+mod level_key;
 mod limits;
 mod reading;
 mod row_hash;

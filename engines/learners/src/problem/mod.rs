@@ -1,6 +1,6 @@
 //! A checked request to learn: the target, the columns to learn from, and the rows set aside.
 
-mod columns;
+pub(crate) mod columns;
 mod copies;
 mod held_out;
 mod task;
