@@ -23,6 +23,7 @@ const FIND_WHEEL: &str = "import sys; sys.path[:] = filter(None, sys.path); impo
 pub fn environment() -> Result<&'static Environment> {
     static LOADED: OnceLock<Result<Environment>> = OnceLock::new();
     let load = || {
+        forbid_telemetry();
         let built = library()?.with_telemetry(false).build();
         let environment = built.or_fail(Code::Unavailable, "cannot start ONNX Runtime")?;
         // Its errors come back as values, and its warnings are for the model's author.
@@ -30,6 +31,15 @@ pub fn environment() -> Result<&'static Environment> {
         Ok(environment)
     };
     LOADED.get_or_init(load).as_ref().map_err(Error::clone)
+}
+
+/// Microsoft's builds make a device id and send an event as they start, before a call can turn
+/// telemetry off. Only this variable prevents that (Privacy.md of ONNX Runtime).
+#[allow(unsafe_code)]
+fn forbid_telemetry() {
+    // SAFETY: Rust's own readers of the environment take a lock. For those in C, this is graven's
+    // only change to it, and the first change copies the list and frees nothing that they may hold.
+    unsafe { env::set_var("ORT_DISABLE_TELEMETRY", "1") };
 }
 
 fn library() -> Result<EnvironmentBuilder> {
