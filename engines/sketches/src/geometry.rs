@@ -33,15 +33,17 @@ pub struct Embedding {
     pub weights: Vec<f32>,
     /// Its inner product with itself: the square of its length.
     pub norm: f64,
+    /// How many rows its sketch describes.
+    pub rows: u64,
 }
 
 impl Embedding {
-    fn matrix(&self) -> ArrayView2<'_, f32> {
+    pub(crate) fn matrix(&self) -> ArrayView2<'_, f32> {
         ArrayView2::from_shape((self.weights.len(), self.width), &self.points)
             .expect("a point for each weight")
     }
 
-    fn density(&self, at: ArrayView2<f32>) -> ndarray::Array1<f32> {
+    pub(crate) fn density(&self, at: ArrayView2<f32>) -> ndarray::Array1<f32> {
         kernel::gram(at, self.matrix()).dot(&ArrayView1::from(&self.weights))
     }
 }
@@ -104,8 +106,13 @@ impl Geometry {
             }
         }
         let weights = sketch.kind.summary().weights(&blobs).to_vec();
-        let embedding =
-            Embedding { width, points: blobs.means.into_raw_vec_and_offset().0, weights, norm: 0.0 };
+        let embedding = Embedding {
+            width,
+            points: blobs.means.into_raw_vec_and_offset().0,
+            weights,
+            norm: 0.0,
+            rows: sketch.rows,
+        };
         Embedding { norm: self.inner(&embedding, &embedding), ..embedding }
     }
 

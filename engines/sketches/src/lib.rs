@@ -14,6 +14,7 @@ mod layout;
 mod maps;
 mod parallel;
 mod scale;
+pub mod search;
 mod sketch;
 
 pub use build::Options;

@@ -1,0 +1,26 @@
+//! Finding the members of an island that suit a user.
+//!
+//! With the user's sketch, a [`Scan`] of short codes makes a shortlist, and [`rank`] orders it exactly.
+//! Without it, [`next_anchors`] says which models to test next, given how the earlier ones did.
+
+mod anchors;
+mod basis;
+mod cholesky;
+mod code;
+mod coder;
+mod forecast;
+mod landmarks;
+mod mixture;
+mod rank;
+mod scan;
+
+pub use anchors::{next_anchors, rounds};
+pub use coder::Coder;
+pub use rank::{Ranking, rank};
+pub use scan::Scan;
+
+/// The indices of at most `most` of `count` things, evenly spaced.
+fn spaced(count: usize, most: usize) -> impl Iterator<Item = usize> {
+    let taken = count.min(most);
+    (0..taken).map(move |index| index * count / taken)
+}
