@@ -45,6 +45,12 @@ pub fn export(from: &Path, to: &Path, data: &Table, hints: Hints) -> Result<Expo
             notes
         }
         Layout::Onnx(file, manifest) => onnx(&file, manifest, to, data, hints)?,
+        Layout::Composite => {
+            return Err(Error::invalid(
+                "a model made by reuse holds other owners' models, so it cannot be published",
+            )
+            .hint("publish a model trained on your own rows"));
+        }
         Layout::Command(manifest) => command(from, manifest, to, data, hints)?,
     };
     Ok(Exported { notes })

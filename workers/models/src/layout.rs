@@ -9,6 +9,7 @@ use graven_learners::Model;
 use graven_values::{Code, Error, OrFail, Result};
 
 use crate::manifest::Manifest;
+use crate::reuse::Composite;
 
 /// A script that needs no manifest, and what runs it unless it can run itself.
 const SCRIPTS: [(&str, Option<&str>); 3] =
@@ -19,6 +20,7 @@ pub enum Layout {
     Onnx(PathBuf, Manifest),
     /// The manifest has a command.
     Command(Manifest),
+    Composite,
 }
 
 /// Loads and runs nothing.
@@ -27,6 +29,7 @@ pub fn format_of(folder: &Path) -> Result<Format> {
         Layout::Graven(_) => Format::Graven,
         Layout::Onnx(..) => Format::Onnx,
         Layout::Command(_) => Format::Command,
+        Layout::Composite => Composite::format_of(folder)?,
     })
 }
 
@@ -35,6 +38,9 @@ impl Layout {
     pub fn of(path: &Path) -> Result<Self> {
         if path.is_file() {
             return Self::of_files(vec![path.to_owned()], Manifest::default())?.ok_or_else(unknown);
+        }
+        if path.join(Composite::FILE).is_file() {
+            return Ok(Self::Composite);
         }
         let entries = fs::read_dir(path).or_fail(Code::InvalidInput, &cannot("read", path))?;
         let files = entries.flatten().map(|entry| entry.path()).filter(|file| file.is_file()).collect();

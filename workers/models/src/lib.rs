@@ -10,6 +10,7 @@ mod manifest;
 mod onnx;
 mod predictor;
 mod probabilities;
+pub mod reuse;
 
 pub use export::{Exported, Hints, export};
 pub use layout::format_of;

@@ -11,6 +11,7 @@ use graven_values::{Error, Real, Result};
 use crate::command::Command;
 use crate::layout::{Layout, read};
 use crate::onnx::Onnx;
+use crate::reuse::Composite;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Trust {
@@ -24,6 +25,7 @@ enum Kind {
     Graven(Model),
     Onnx(Box<Onnx>),
     Command(Command),
+    Composite(Box<Composite>),
 }
 
 impl From<Model> for Predictor {
@@ -39,6 +41,7 @@ impl Predictor {
             Layout::Graven(file) => Kind::Graven(Model::decode(&read(&file)?)?),
             Layout::Onnx(file, manifest) => Kind::Onnx(Box::new(Onnx::open(&file, manifest)?)),
             Layout::Command(manifest) => Kind::Command(Command::open(folder, manifest, trust)?),
+            Layout::Composite => Kind::Composite(Box::new(Composite::open(folder, trust)?)),
         }))
     }
 
@@ -47,6 +50,7 @@ impl Predictor {
             Kind::Graven(_) => Format::Graven,
             Kind::Onnx(_) => Format::Onnx,
             Kind::Command(_) => Format::Command,
+            Kind::Composite(composite) => composite.format(),
         }
     }
 
@@ -56,6 +60,7 @@ impl Predictor {
             Kind::Graven(model) => model.features().into_iter().map(str::to_owned).collect(),
             Kind::Onnx(onnx) => onnx.needs(),
             Kind::Command(command) => command.manifest.columns.clone(),
+            Kind::Composite(composite) => composite.needs(),
         }
     }
 
@@ -64,6 +69,17 @@ impl Predictor {
             Kind::Graven(model) => Some(model.target()),
             Kind::Onnx(onnx) => onnx.manifest.target.as_deref(),
             Kind::Command(command) => command.manifest.target.as_deref(),
+            Kind::Composite(composite) => composite.target(),
+        }
+    }
+
+    /// Whether it gives classes, if that is known before it runs.
+    pub(crate) fn classifies(&self) -> Option<bool> {
+        match &self.0 {
+            Kind::Graven(model) => Some(!model.classes().is_empty()),
+            Kind::Onnx(onnx) => onnx.outputs.classifies(),
+            Kind::Command(command) => (!command.manifest.classes.is_empty()).then_some(true),
+            Kind::Composite(composite) => composite.classifies(),
         }
     }
 
@@ -74,6 +90,7 @@ impl Predictor {
             Kind::Graven(model) => model.predict(table, threads),
             Kind::Onnx(onnx) => onnx.predict(table, threads),
             Kind::Command(command) => command.predict(table),
+            Kind::Composite(composite) => composite.predict(table, threads),
         }?;
         let (Predictions::Values(numbers) | Predictions::Classes { probabilities: numbers, .. }) =
             &predictions;

@@ -11,7 +11,7 @@ use crate::problem::no_target;
 use crate::target::{Link, Target, is_unbounded, usable_rows};
 use crate::{Predictions, parallel};
 
-/// One confident mistake must not decide a comparison.
+/// One confident mistake must not decide the weights.
 const LEAST_PROBABILITY: f64 = 1e-4;
 /// More numbers than this, which no member has as classes, are quantities.
 const MAX_NEW_NUMBERED_CLASSES: usize = 20;
@@ -80,9 +80,14 @@ impl<'a> Evidence<'a> {
         folds.into_iter().zip(results).map(|(fold, result)| Ok((fold, result?))).collect()
     }
 
-    /// The squared error or the log loss of each prediction, where they are for these rows.
+    /// The squared error or the Brier score of each prediction, where they are for these rows.
     pub fn losses(&self, predictions: &Predictions, rows: &[u32]) -> Vec<f64> {
-        self.fits(predictions, rows).into_iter().map(|fit| self.loss(fit)).collect()
+        let fits = self.fits(predictions, rows).into_iter();
+        let Predictions::Classes { classes, probabilities } = predictions else {
+            return fits.map(|error| error * error).collect();
+        };
+        let squares = probabilities.chunks_exact(classes.len()).map(|row| row.iter().map(|p| p * p).sum());
+        squares.zip(fits).map(|(squares, right): (f64, _)| 1.0 - 2.0 * right + squares).collect()
     }
 
     /// Each row's error, or the probability given to its class. A mixture's is the mixture of these.

@@ -35,7 +35,7 @@ pub struct Onnx {
     /// It has no threads of its own, so any number of models may be open.
     session: Mutex<Session>,
     inputs: Vec<Input>,
-    outputs: Outputs,
+    pub outputs: Outputs,
 }
 
 impl Onnx {

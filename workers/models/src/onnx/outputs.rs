@@ -54,6 +54,12 @@ impl Outputs {
         Ok(Self { label, scores, classes, renamed: manifest.classes.clone(), is_sigmoid })
     }
 
+    /// `None` where only the width of the scores will tell.
+    pub fn classifies(&self) -> Option<bool> {
+        let classifies = self.label.is_some() || !self.renamed.is_empty();
+        (classifies || self.scores.as_deref() == Some(QUANTITIES)).then_some(classifies)
+    }
+
     /// Keeps the first `rows` of a batch of `padded` rows.
     pub fn gather(
         &self,
