@@ -20,12 +20,12 @@ const SWEPT: &str = "packs/swept";
 /// The blob store as one caller may use it.
 impl Packs for Session {
     fn put(&self, id: PackId, bytes: Bytes) -> Result<()> {
-        self.require(Role::Write)?;
+        self.as_publisher()?;
         self.app.blobs.put(id, bytes)
     }
 
     fn read(&self, id: PackId, range: Range<u64>) -> Result<Bytes> {
-        self.require(Role::Read)?;
+        self.may_read(id)?;
         self.app.blobs.read(id, range)
     }
 
@@ -35,10 +35,14 @@ impl Packs for Session {
         if self.any_retired([id])? {
             return Err(Error::not_found(format!("pack {id} has been deleted from the blob store")));
         }
+        self.may_read(id)?;
         self.app.blobs.size(id)
     }
 
     fn moved(&self, id: PackId) -> Result<Vec<PackId>> {
+        if self.require(Role::Read).is_err() {
+            return Ok(vec![]);
+        }
         self.read_latest(|db| db.heirs(id))
     }
 }
@@ -47,7 +51,7 @@ impl Session {
     /// Stores a pack that another process built. Later commits will trust its index, so every
     /// block is checked.
     pub fn receive_pack(&self, id: PackId, bytes: Bytes) -> Result<()> {
-        self.require(Role::Write)?;
+        self.as_publisher()?;
         let store = Watched::new(self);
         match check_upload(&bytes, &store) {
             Ok(()) => self.put(id, bytes),
@@ -77,8 +81,15 @@ impl Session {
 
     /// Readers of packs ask from many threads, so this leaves the session's position alone.
     fn read_latest<T>(&self, query: impl Fn(&Db) -> Result<T, Fault>) -> Result<T> {
-        self.require(Role::Read)?;
         self.app.views.read(self.app.log.size()?, query)
+    }
+
+    /// A `market` token reads learnwares, and no other pack.
+    fn may_read(&self, id: PackId) -> Result<()> {
+        self.require(Role::Read).or_else(|refusal| match self.read_latest(|db| db.owner(id))? {
+            Some(Owner::Learnware { .. }) => Ok(()),
+            _ => Err(refusal),
+        })
     }
 
     pub(crate) fn any_retired(&self, packs: impl IntoIterator<Item = PackId>) -> Result<bool> {

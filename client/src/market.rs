@@ -53,8 +53,7 @@ pub struct Learnware {
     pub published: Timestamp,
 }
 
-/// A learnware must have every tag, or one below it. The text ranks, and rules nothing out where a
-/// sketch is given.
+/// A learnware must have every tag, or one below it. Only a search by words looks at the text.
 #[derive(Clone, Default, Serialize)]
 pub struct Wanted {
     pub text: String,

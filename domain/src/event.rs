@@ -1,12 +1,15 @@
 //! Any event of the log, decoded, with the id of the thing that it happened to.
 
 use cqrs_es::Aggregate;
-use graven_values::{Error, ExecutionId, Name, PackId, Result, RunId};
+use graven_values::{Error, ExecutionId, IslandId, LearnwareId, Name, PackId, Result, RunId};
 use strum::VariantNames;
 
 use crate::Record;
 use crate::access::Token;
 use crate::dataset::Dataset;
+use crate::market::island::Island;
+use crate::market::learnware::Learnware;
+use crate::market::tags::TagLibrary;
 use crate::model::Model;
 use crate::origin::Origin;
 use crate::pack::Pack;
@@ -48,5 +51,8 @@ events!(
     Study: Name,
     Dataset: Name,
     Model: Name,
-    Execution: ExecutionId
+    Execution: ExecutionId,
+    Island: IslandId,
+    Learnware: LearnwareId,
+    TagLibrary: Name
 );

@@ -1,6 +1,6 @@
 //! A pack's life: it gets one owner, and is retired once. Its file is deleted only after that.
 
-use graven_values::{Error, Name, PackId, Result, RunId};
+use graven_values::{Error, LearnwareId, Name, PackId, Result, RunId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,9 @@ pub enum Owner {
     /// The source code of its steps, and the lists of the input that it has taken in.
     Pipeline {
         pipeline: Name,
+    },
+    Learnware {
+        learnware: LearnwareId,
     },
     /// The files of a model that was made elsewhere.
     Model {

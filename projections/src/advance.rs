@@ -5,7 +5,9 @@ use graven_store::Log;
 use rusqlite::{Transaction, TransactionBehavior};
 
 use crate::db::{Db, Fault, Result, int, made, number_at};
-use crate::{access, audit, dataset, leaderboard, metric, model, pack, pipeline, prune, run, space, study};
+use crate::{
+    access, audit, dataset, leaderboard, market, metric, model, pack, pipeline, prune, run, space, study,
+};
 
 /// Part of the file's name. Raise it whenever a schema or a projection changes.
 pub(crate) const VERSION: u32 = 1;
@@ -25,6 +27,7 @@ impl Db {
             audit::SCHEMA,
             dataset::SCHEMA,
             leaderboard::SCHEMA,
+            market::SCHEMA,
             metric::SCHEMA,
             model::SCHEMA,
             pack::SCHEMA,
@@ -94,6 +97,9 @@ impl Db {
             Event::Dataset(name, event) => dataset::project(self, record, name, event),
             Event::Model(name, event) => model::project(self, record, name, event),
             Event::Execution(id, event) => pipeline::project(self, record, id, event),
+            Event::Island(id, event) => market::project_island(self, record, id, event),
+            Event::Learnware(id, event) => market::project_learnware(self, record, id, event),
+            Event::TagLibrary(_, event) => market::project_tags(self, event),
         }
     }
 }

@@ -6,6 +6,7 @@ pub mod audit;
 pub mod dataset;
 pub mod history;
 pub mod leaderboard;
+pub mod market;
 pub mod metric;
 pub mod model;
 pub mod pack;

@@ -47,10 +47,14 @@ impl Db {
         }
     }
 
+    pub fn owner(&self, pack: PackId) -> Result<Option<Owner>> {
+        self.doc("SELECT owner FROM packs WHERE id = ?", [json(&pack)?])
+    }
+
     pub fn unowned(&self, packs: &[NewPack]) -> Result<Vec<NewPack>> {
         let mut unowned = vec![];
         for pack in packs {
-            if self.texts("SELECT owner FROM packs WHERE id = ?", [json(&pack.id)?])?.is_empty() {
+            if self.owner(pack.id)?.is_none() {
                 unowned.push(*pack);
             }
         }

@@ -53,6 +53,10 @@ impl Selection {
         self.conditions.push(condition);
     }
 
+    pub fn condition(&self) -> String {
+        self.conditions.join(" AND ")
+    }
+
     pub fn sort_by(&mut self, key: String) {
         self.key = Some(key);
     }
@@ -77,7 +81,7 @@ impl Selection {
         read: impl Fn(&rusqlite::Row) -> Result<T>,
     ) -> Result<Page<T>> {
         let table = self.table;
-        let count = format!("SELECT count(*) FROM {table} WHERE {}", self.conditions.join(" AND "));
+        let count = format!("SELECT count(*) FROM {table} WHERE {}", self.condition());
         let total = slice.count.then(|| self.rows(db, &count, |row| number_at(row, 0))).transpose()?;
         let (past, way) = if slice.reverse { ("<", "DESC") } else { (">", "ASC") };
         let keys: Vec<_> = self.key.iter().cloned().chain(["position".to_owned()]).collect();
@@ -91,7 +95,7 @@ impl Selection {
             self.require(format!("({keys}) {past} ({bound})"));
         }
         let order = keys.iter().map(|key| format!("{key} {way}")).collect::<Vec<_>>().join(", ");
-        let (limit, conditions) = (self.bind(int(slice.first as u64 + 1)), self.conditions.join(" AND "));
+        let (limit, conditions) = (self.bind(int(slice.first as u64 + 1)), self.condition());
         let sql = format!(
             "SELECT position, {column} FROM {table} WHERE {conditions} ORDER BY {order} LIMIT {limit}"
         );
@@ -102,7 +106,7 @@ impl Selection {
     }
 
     /// A statement takes the values up to the highest placeholder in it.
-    fn rows<T>(&self, db: &Db, sql: &str, read: impl Fn(&rusqlite::Row) -> Result<T>) -> Result<Vec<T>> {
+    pub fn rows<T>(&self, db: &Db, sql: &str, read: impl Fn(&rusqlite::Row) -> Result<T>) -> Result<Vec<T>> {
         let used = db.0.prepare_cached(sql)?.parameter_count();
         db.rows(sql, params_from_iter(&self.values[..used]), read)
     }

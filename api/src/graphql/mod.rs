@@ -10,6 +10,7 @@ mod diff;
 mod files;
 mod lease;
 mod list;
+mod market;
 mod model;
 mod node;
 mod pipeline;
@@ -41,6 +42,7 @@ struct Query(
     diff::DiffQuery,
     model::ModelQuery,
     pipeline::PipelineQuery,
+    market::MarketQuery,
     audit::AuditQuery,
     access::AccessQuery,
 );
@@ -56,6 +58,7 @@ struct Mutation(
     collect::CollectMutation,
     model::ModelMutation,
     pipeline::PipelineMutation,
+    market::MarketMutation,
     audit::AuditMutation,
     access::AccessMutation,
 );

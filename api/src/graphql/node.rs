@@ -4,6 +4,7 @@ use async_graphql::{Context, ID, Interface, Object};
 use graven_values::{Code, Error, Result};
 
 use super::dataset::{Commit, Dataset};
+use super::market::{Island, Learnware};
 use super::model::Model;
 use super::pipeline::Execution;
 use super::run::Run;
@@ -22,6 +23,8 @@ enum Node {
     Commit(Commit),
     Model(Model),
     Execution(Execution),
+    Island(Island),
+    Learnware(Learnware),
 }
 
 #[derive(Default)]
@@ -41,6 +44,8 @@ impl NodeQuery {
             Some(("execution", key)) => {
                 session.execution(key.parse()?).and_then(Execution::new).map(Node::from)
             }
+            Some(("island", key)) => session.island(key.parse()?).map(|view| Island(view).into()),
+            Some(("learnware", key)) => session.learnware(key.parse()?).map(|view| Learnware(view).into()),
             _ => Err(Error::invalid(format!("{:?} is not an id", *id))),
         };
         match found {
