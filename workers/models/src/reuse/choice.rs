@@ -10,7 +10,7 @@ use super::{Method, Recipe, Request, Reused, Router};
 use crate::score;
 
 /// A simpler method is kept unless the best one leads it by this many standard errors.
-const LEAD: f64 = 0.5;
+const LEAD: f64 = 0.25;
 /// On few rows the standard error is itself a guess, so the lead grows by this much over the rows.
 const LEAD_ON_ONE_ROW: f64 = 8.0;
 /// Fewer labels than this say little about a model's error.

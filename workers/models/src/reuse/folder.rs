@@ -138,6 +138,9 @@ pub fn write(request: &Request, recipe: Recipe, target: Option<&str>, to: &Path)
 
 fn copy(from: &Path, to: &Path) -> Result<()> {
     let failed = format!("cannot copy {}", from.display());
+    if !from.is_dir() {
+        return Err(Error::invalid(format!("{failed}: it is not a folder")));
+    }
     for entry in WalkDir::new(from) {
         let entry = entry.or_fail(Code::Unavailable, &failed)?;
         let part = entry.path().strip_prefix(from).or_fail(Code::Internal, &failed)?;

@@ -63,7 +63,8 @@ pub fn reuse(request: &Request, to: &Path) -> Result<Reused> {
     folder::check_empty(to)?;
     let open = |member: &Member| Predictor::open(&member.folder, request.trust).map_err(blame(&member.name));
     let predictors: Vec<_> = request.members.iter().map(open).collect::<Result<_>>()?;
-    let (recipe, reused, target) = match request.labelled {
+    let weighted = given.is_some();
+    let (recipe, mut reused, target) = match request.labelled {
         Some((table, target)) => {
             let target = table.column(target)?.name();
             let outputs = outputs(request, &predictors, table, target)?;
@@ -80,6 +81,10 @@ pub fn reuse(request: &Request, to: &Path) -> Result<Reused> {
             (recipe, reused, target)
         }
     };
+    if weighted && request.members.len() > 1 && !matches!(reused.method, Method::Ensemble | Method::FineTune)
+    {
+        reused.notes.push(format!("the method {} does not use the given weights", reused.method));
+    }
     folder::write(request, recipe, target, to)?;
     Ok(reused)
 }

@@ -1,7 +1,7 @@
 //! Sends each row to the member whose sketch is densest there.
 
 use graven_learners::Predictions;
-use graven_learners::adapt::splice;
+use graven_learners::adapt::{rows_of, splice};
 use graven_sketches::{Embedding, Geometry, Scale, Sketch, View, check_layout};
 use graven_table::Table;
 use graven_values::{Error, Layout, Result};
@@ -54,8 +54,12 @@ impl Router {
     ) -> Result<Predictions> {
         let mut rows = vec![Vec::new(); members];
         routes.iter().zip(0..).for_each(|(member, row)| rows[*member].push(row));
-        let asked = rows.into_iter().enumerate().filter(|(_, rows)| !rows.is_empty());
-        let parts = asked.map(|(member, rows)| ask(member, &rows).map(|predictions| (rows, predictions)));
+        let parts = rows.into_iter().enumerate().map(|(member, rows)| {
+            // A member without rows still names its classes, so that every table gets the same ones.
+            let answer =
+                if rows.is_empty() { rows_of(&ask(member, &[0])?, &[]) } else { ask(member, &rows)? };
+            Ok((rows, answer))
+        });
         splice(&parts.collect::<Result<Vec<_>>>()?)
     }
 }
