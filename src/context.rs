@@ -19,7 +19,7 @@ use crate::output::{Output, note};
 pub struct Place {
     /// The folder that holds graven's state [env: GRAVEN_HOME] [default: the nearest .graven]
     #[arg(long, global = true, value_name = "DIR")]
-    home: Option<PathBuf>,
+    pub home: Option<PathBuf>,
     /// Work against this server, with the token in GRAVEN_TOKEN [env: GRAVEN_URL]
     #[arg(long, global = true)]
     pub url: Option<String>,
@@ -58,6 +58,14 @@ impl Context {
             Some(url) => Client::remote(&url, variable("GRAVEN_TOKEN").as_deref()),
             None => Ok(Client::local(self.app_near(folder)?, user())),
         }
+    }
+
+    /// Someone else's market and its URL, if one is named. It never gets the token for `--url`.
+    pub fn other_market(&self, url: Option<String>) -> Result<Option<(String, Client)>> {
+        let Some(url) = url.or_else(|| variable("GRAVEN_MARKET_URL")) else { return Ok(None) };
+        let market = Client::remote(&url, variable("GRAVEN_MARKET_TOKEN").as_deref())?;
+        // A pasted sign-in link has its token in the fragment.
+        Ok(Some((url.split('#').next().unwrap_or_default().to_owned(), market)))
     }
 
     pub fn app_near(&self, folder: &Path) -> Result<Arc<App>> {

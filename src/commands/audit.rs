@@ -102,7 +102,7 @@ fn line(event: &Event) -> String {
     ))
 }
 
-fn verdict_text(verdict: &Verdict) -> String {
+pub fn verdict_text(verdict: &Verdict) -> String {
     match verdict.position.zip(verdict.reason.as_ref()) {
         Some((position, reason)) => format!("The log was tampered with at position {position}: {reason}"),
         None => format!(

@@ -3,7 +3,9 @@
 mod audit;
 mod completions;
 mod data;
+mod demo;
 mod fit;
+mod market;
 mod model;
 mod pipeline;
 mod predict;
@@ -34,6 +36,8 @@ impl From<bool> for Answer {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Tell the whole story on real data, from a data version to reuse and a verified log
+    Demo,
     /// Version a table, tune a model on it, and keep both if the model passes
     Fit(Box<fit::Args>),
     /// Predict for each row of a table, as CSV
@@ -58,6 +62,8 @@ pub enum Command {
     /// Pipelines, which keep their data only if their model passes
     #[command(subcommand)]
     Pipeline(pipeline::Command),
+    /// Publish, find and reuse models without showing anyone your data
+    Market(Box<market::Args>),
     /// Read, verify and replay the log
     #[command(subcommand)]
     Audit(audit::Command),
@@ -75,6 +81,8 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &Context) -> Result<Answer> {
         match self {
+            Self::Demo => demo::run(context),
+            Self::Market(args) => args.run(context),
             Self::Fit(args) => args.run(context),
             Self::Predict(args) => args.run(context),
             Self::Tune(args) => args.run(context),

@@ -88,7 +88,7 @@ impl Args {
     }
 }
 
-fn predict(client: &Client, files: &Stored, table: &Table, trust: Trust) -> Result<Predictions> {
+pub fn predict(client: &Client, files: &Stored, table: &Table, trust: Trust) -> Result<Predictions> {
     // A model of graven's own is one file, which needs no folder.
     if files.files == 1
         && let Ok(bytes) = client.read_file(files, Model::FILE)

@@ -11,6 +11,7 @@ mod fit;
 mod histories;
 mod home;
 mod manual;
+mod market;
 mod pipeline;
 mod repository;
 mod s3;

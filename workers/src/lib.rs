@@ -1,6 +1,7 @@
 //! What acts over time. Runners use the client alone, so they work against a home or a server.
 
 pub mod fit;
+pub mod market;
 pub mod pipeline;
 pub mod tune;
 

@@ -63,7 +63,7 @@ impl Fit {
     }
 }
 
-fn training_table(client: &Client, model: &Registered) -> Result<Table> {
+pub fn training_table(client: &Client, model: &Registered) -> Result<Table> {
     let unknown = || {
         Error::invalid("the table that it learned from is not known").hint("require a fixed bound this time")
     };

@@ -17,6 +17,7 @@ use graven_domain::run::Outcome;
 use graven_learners::{Model, Search};
 use graven_values::{ExecutionId, Name, Result};
 
+pub(crate) use evaluate::training_table;
 pub use request::{Fit, FitRequest, TableFile};
 
 use self::request::{EVALUATE, PREPARE, REFIT, TRAIN};
