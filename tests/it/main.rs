@@ -8,6 +8,7 @@ mod data;
 mod diff;
 mod errors;
 mod fit;
+mod formats;
 mod histories;
 mod home;
 mod manual;

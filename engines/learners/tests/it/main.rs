@@ -1,4 +1,5 @@
 mod deadline;
+mod export;
 mod fixtures;
 mod format;
 mod held_out;
