@@ -36,12 +36,12 @@ pub struct Exported {
 /// or its one file, and `data` is what it learned from. No command is run.
 pub fn export(from: &Path, to: &Path, data: &Table, hints: Hints) -> Result<Exported> {
     let layout = Layout::of(from)?;
-    fs::create_dir_all(to).or_fail(Code::Unavailable, &cannot("make", to))?;
+    fs::create_dir_all(to).or_fail(Code::Unavailable, cannot("make", to))?;
     let notes = match layout {
         Layout::Graven(file) => {
             let (copy, notes) = Model::decode(&read(&file)?)?.exported(data)?;
             let file = to.join(Model::FILE);
-            fs::write(&file, copy.encode()).or_fail(Code::Unavailable, &cannot("write", &file))?;
+            fs::write(&file, copy.encode()).or_fail(Code::Unavailable, cannot("write", &file))?;
             notes
         }
         Layout::Onnx(file, manifest) => onnx(&file, manifest, to, data, hints)?,
@@ -117,7 +117,7 @@ fn files(folder: &Path) -> Result<Vec<PathBuf>> {
     let walk = WalkDir::new(folder).min_depth(1).follow_links(true).into_iter();
     let mut files = Vec::new();
     for entry in walk.filter_entry(|entry| wanted(name(entry.path()))) {
-        let entry = entry.or_fail(Code::InvalidInput, &cannot("read", folder))?;
+        let entry = entry.or_fail(Code::InvalidInput, cannot("read", folder))?;
         let path = entry.path().strip_prefix(folder).unwrap_or(entry.path());
         if !is_within(entry.path(), folder) {
             return Err(Error::invalid(format!("{} links out of the model's folder", path.display()))
@@ -153,5 +153,5 @@ fn refuse_rows(file: &Path, data: &Table) -> Result<()> {
 
 fn copy(from: &Path, to: &Path) -> Result<()> {
     let copied = to.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::copy(from, to));
-    copied.map(drop).or_fail(Code::Unavailable, &cannot("copy", from))
+    copied.map(drop).or_fail(Code::Unavailable, cannot("copy", from))
 }

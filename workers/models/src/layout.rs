@@ -42,7 +42,7 @@ impl Layout {
         if path.join(Composite::FILE).is_file() {
             return Ok(Self::Composite);
         }
-        let entries = fs::read_dir(path).or_fail(Code::InvalidInput, &cannot("read", path))?;
+        let entries = fs::read_dir(path).or_fail(Code::InvalidInput, cannot("read", path))?;
         let files = entries.flatten().map(|entry| entry.path()).filter(|file| file.is_file()).collect();
         let manifest = Manifest::read(path)?;
         if !manifest.command.is_empty() {
@@ -99,7 +99,7 @@ pub fn cannot(verb: &str, path: &Path) -> String {
 }
 
 pub fn read(file: &Path) -> Result<Vec<u8>> {
-    fs::read(file).or_fail(Code::InvalidInput, &cannot("read", file))
+    fs::read(file).or_fail(Code::InvalidInput, cannot("read", file))
 }
 
 /// Whether the file exists, and lies in the folder once every link is followed.

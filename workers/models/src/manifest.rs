@@ -50,8 +50,8 @@ impl Manifest {
 
     pub fn write(&self, folder: &Path) -> Result<()> {
         let file = folder.join(Self::FILE);
-        let text = toml::to_string(self).or_fail(Code::Internal, &cannot("write", &file))?;
-        fs::write(&file, text).or_fail(Code::Unavailable, &cannot("write", &file))
+        let text = toml::to_string(self).or_fail(Code::Internal, cannot("write", &file))?;
+        fs::write(&file, text).or_fail(Code::Unavailable, cannot("write", &file))
     }
 }
 

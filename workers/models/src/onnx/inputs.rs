@@ -98,7 +98,7 @@ impl Input {
                 }
             }
         };
-        tensor.or_fail(Code::InvalidInput, &format!("cannot fill the model's input {:?}", self.name))
+        tensor.or_fail(Code::InvalidInput, format!("cannot fill the model's input {:?}", self.name))
     }
 }
 
