@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use graven_domain::market::tags::folded;
 use graven_table::Table;
-use graven_values::{LearnwareId, Name, Result};
+use graven_values::{Error, LearnwareId, Name, Result};
 
 pub use search::table as results;
 
@@ -68,7 +68,7 @@ impl Args {
         let own = || context.client();
         let market = elsewhere.as_ref().map_or_else(own, |(_, market)| Ok(market.clone()))?;
         let home = || if elsewhere.is_some() { own() } else { Ok(market.clone()) };
-        match self.command {
+        let answer = match self.command {
             Command::Publish(args) => args.run(context, &home()?, &market),
             Command::Search(args) => args.run(context, &market),
             Command::Reuse(args) => {
@@ -83,8 +83,18 @@ impl Args {
             Command::Islands(args) => args.run(context, &market),
             Command::Anchors(args) => args.run(context, &market),
             Command::Tags { change } => tags::run(context, &market, change),
-        }
+        };
+        answer.map_err(|error| if elsewhere.is_some() { with_market_settings(error) } else { error })
     }
+}
+
+/// A client's hints name the settings of the user's own server.
+fn with_market_settings(mut error: Error) -> Error {
+    let names_settings = |hint: &&mut String| hint.contains("GRAVEN_URL") || hint.contains("GRAVEN_TOKEN");
+    if let Some(hint) = error.hint.as_mut().filter(names_settings) {
+        hint.push_str("; a market's settings are --market or GRAVEN_MARKET_URL, and GRAVEN_MARKET_TOKEN");
+    }
+    error
 }
 
 fn table(path: &Path) -> Result<Table> {

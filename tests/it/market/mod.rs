@@ -1,8 +1,12 @@
 //! The learnware market, as owners and users meet it.
 
 mod demo;
+mod foreign;
+mod privacy;
+mod proxy;
 mod publishing;
 mod searching;
+mod sketches;
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};

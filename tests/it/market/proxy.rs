@@ -25,13 +25,15 @@ pub struct Proxy {
 impl Proxy {
     pub fn before(server: &str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let proxy = Self { url: format!("http://{}", listener.local_addr().unwrap()), passed: Arc::default() };
+        let proxy =
+            Self { url: format!("http://{}", listener.local_addr().unwrap()), passed: Arc::default() };
         let (server, passed) = (server.trim_start_matches("http://").to_owned(), proxy.passed.clone());
         thread::spawn(move || {
             for near in listener.incoming().flatten() {
                 let far = TcpStream::connect(&server).unwrap();
                 for (from, to) in [(&near, &far), (&far, &near)] {
-                    let (from, to, passed) = (from.try_clone().unwrap(), to.try_clone().unwrap(), passed.clone());
+                    let (from, to, passed) =
+                        (from.try_clone().unwrap(), to.try_clone().unwrap(), passed.clone());
                     thread::spawn(move || relay(from, to, &passed));
                 }
             }
@@ -95,6 +97,7 @@ pub fn uploaded_blocks(messages: &[Message]) -> Vec<Vec<u8>> {
     };
     let uploads = Uploads(messages.iter().filter_map(pack).collect());
     let mut blocks = Vec::new();
-    recover(&uploads, &Vec::from_iter(uploads.0.keys().copied()), |block| blocks.push(block.to_vec())).unwrap();
+    recover(&uploads, &Vec::from_iter(uploads.0.keys().copied()), |block| blocks.push(block.to_vec()))
+        .unwrap();
     blocks
 }

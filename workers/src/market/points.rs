@@ -28,7 +28,7 @@ fn cells(own: &Column, sketched: Option<&Column>, points: usize, rows: usize) ->
     let cell = |point: usize| {
         let (text, row) = (sketched.map_or("", |column| column.text(point)), point % rows);
         match (&numbers, text.parse::<f64>()) {
-            (Some(_), Ok(mean)) if whole => format!("{:.0}", mean),
+            (Some(_), Ok(mean)) if whole => format!("{mean:.0}"),
             (Some(numbers), _) if text.is_empty() && numbers[row].is_finite() => {
                 format!("{:e}", numbers[row])
             }
