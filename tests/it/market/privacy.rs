@@ -123,7 +123,9 @@ fn no_row_and_no_rare_value_crosses_to_the_market() {
     let traffic = proxy.take();
     let mut requests = traffic.iter().filter(|message| !message.head.starts_with("HTTP/"));
     assert!(requests.all(|sent| {
-        !["area", "price", "mine", "skill"].iter().any(|word| holds(std::slice::from_ref(&sent.body), word.as_bytes()))
+        !["area", "price", "mine", "skill"]
+            .iter()
+            .any(|word| holds(std::slice::from_ref(&sent.body), word.as_bytes()))
     }));
     let tested = Decoded::of(&traffic, &layout);
     tested.assert_hides(&mine);

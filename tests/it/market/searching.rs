@@ -56,6 +56,7 @@ fn each_way_of_searching_finds_the_owner_whose_data_is_alike() {
         );
     }
     home.write("part.csv", "area,colour,weight\n1,red,3\n2,blue,4\n");
+    assert!(home.run("market search --data part.csv").err.contains(r#"such as "age", "kind""#));
     let told = home.run("market search --data part.csv").exited(0).out;
     assert!(
         told.starts_with("No match.")

@@ -11,7 +11,8 @@ use graven_models::{Predictor, score};
 use graven_table::Table;
 use graven_values::{Code, Error, Result};
 
-use super::publish::{Request, broken};
+use super::copy::broken;
+use super::publish::Request;
 use super::trial::{labelled_rows, spaced};
 use crate::fit::training_table;
 

@@ -16,7 +16,7 @@ const LEAST_COVERAGE: f64 = 0.5;
 
 pub enum Choice {
     Fits(Box<Island>),
-    None { nearest: Option<IslandId> },
+    None { nearest: Option<Box<Island>> },
 }
 
 /// The island of an owner's task, whose `layout` describes `table`.
@@ -80,12 +80,26 @@ fn may_predict(layout: &Layout, table: &Table, target: &str) -> bool {
     })
 }
 
+/// Why an island may not suit a table, which is often that a column is spelled otherwise.
+pub fn difference(island: &Island, table: &Table) -> String {
+    const LISTED: usize = 5;
+    let names = island.layout.features.iter().map(|feature| &feature.name);
+    let lacked: Vec<_> =
+        names.filter(|name| table.column(name).is_err()).map(|name| format!("{name:?}")).collect();
+    let predicts = format!("the nearest island predicts {:?}", island.layout.target.name);
+    if lacked.is_empty() {
+        return predicts;
+    }
+    let some = lacked[..lacked.len().min(LISTED)].join(", ");
+    format!("{predicts}, and {} lacks {} of its columns, such as {some}", table.name(), lacked.len())
+}
+
 fn choice(best: Option<&Island>, islands: &[Island], table: &Table, tags: &[Name]) -> Choice {
     let key = |island: &&Island| {
         let shared = tags.iter().filter(|tag| island.topics.contains(*tag)).count();
         (coverage(&island.layout, table), shared, island.members)
     };
-    let nearest = || islands.iter().rev().max_by(|a, b| order(key(a), key(b))).map(|island| island.island);
+    let nearest = || islands.iter().rev().max_by(|a, b| order(key(a), key(b))).cloned().map(Box::new);
     best.map_or_else(|| Choice::None { nearest: nearest() }, |island| Choice::Fits(Box::new(island.clone())))
 }
 

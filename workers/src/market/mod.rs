@@ -6,6 +6,7 @@ pub mod reuse;
 pub mod search;
 
 mod assess;
+mod copy;
 mod fetch;
 mod islands;
 mod points;

@@ -1,25 +1,26 @@
 //! Publishing a model. Every check that can be made here is, before anything is uploaded.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use graven_client::Client;
 use graven_client::market::{Island, Publication, Published};
 use graven_client::model::Model as Registered;
 use graven_domain::market::Packed;
 use graven_domain::market::island::{DEFAULT_THRESHOLD, check_threshold};
-use graven_domain::market::learnware::{Format, Listing};
+use graven_domain::market::learnware::Listing;
 use graven_domain::metric::Metrics;
 use graven_learners::Predictions;
-use graven_models::{Hints, Predictor, Trust, export, format_of};
+use graven_models::Trust;
 use graven_sketches::Sketch;
 use graven_table::Table;
-use graven_values::{Code, Error, Hash, IslandId, Layout, LearnwareId, Name, Result};
+use graven_values::{Error, Hash, IslandId, Layout, LearnwareId, Name, Result};
 use serde::Serialize;
 
 use super::assess::{Assessment, Assessor};
+use super::copy::{Copy, broken};
 use super::islands::{self, Choice};
 use super::points;
-use super::spec::{Ground, Recipe, names};
+use super::spec::{Ground, Recipe};
 use crate::scratch::Scratch;
 
 pub enum Offered {
@@ -69,14 +70,6 @@ pub struct Offer {
     pub notes: Vec<String>,
 }
 
-/// The copy that is published.
-struct Copy {
-    folder: PathBuf,
-    predictor: Predictor,
-    target: String,
-    notes: Vec<String>,
-}
-
 /// Where a model belongs, and its sketch for that place.
 struct Place {
     island: Option<Island>,
@@ -119,51 +112,6 @@ impl Request {
         }
     }
 
-    fn export(&self, home: &Client, scratch: &Path) -> Result<Copy> {
-        let source = match &self.model {
-            Offered::Path(path) => path.clone(),
-            Offered::Registered(model) => {
-                home.restore(&model.files, &scratch.join("source")).map(|()| scratch.join("source"))?
-            }
-        };
-        let original = self.open(&source)?;
-        let target = self.target(&original)?;
-        original.needs().iter().try_for_each(|need| self.data.column(need).map(drop))?;
-        // A model that does not name its inputs takes the columns that are not ignored.
-        let offered = self.recipe.shown(&self.data, &names(&self.data), Some(&target))?;
-        let columns: Vec<_> = names(&offered).into_iter().map(str::to_owned).collect();
-        let (folder, hints) = (scratch.join("copy"), Hints { columns: &columns, target: Some(&target) });
-        let notes = export(&source, &folder, &self.data, hints)?.notes;
-        Ok(Copy { predictor: self.open(&folder)?, folder, target, notes })
-    }
-
-    /// What this machine lacks, or its user has not agreed to, is no fault of the model's.
-    fn open(&self, path: &Path) -> Result<Predictor> {
-        Predictor::open(path, self.trust).map_err(|error| {
-            let unagreed = !self.trust.commands && format_of(path) == Ok(Format::Command);
-            let no_runtime = error.hint.as_ref().is_some_and(|hint| hint.contains("ORT_DYLIB_PATH"));
-            if unagreed || no_runtime { error } else { broken("it does not load")(error) }
-        })
-    }
-
-    fn target(&self, model: &Predictor) -> Result<String> {
-        let name = self.target.as_deref().or(model.target()).ok_or_else(|| {
-            Error::invalid("the model does not say which column it predicts").hint("name it with --target")
-        })?;
-        let target = self.data.column(name)?.name();
-        let is_target = |name: &str| self.data.column(name).is_ok_and(|column| column.name() == target);
-        match model.target() {
-            Some(own) if !is_target(own) => {
-                Err(Error::invalid(format!("the model predicts {own:?}, not {target:?}"))
-                    .hint("leave out --target"))
-            }
-            _ if model.needs().iter().any(|need| is_target(need)) => Err(Error::invalid(format!(
-                "the target {target:?} is one of the columns that the model reads"
-            ))),
-            _ => Ok(target.to_owned()),
-        }
-    }
-
     fn place(&self, market: &Client, needs: &[&str], target: &str, classifies: bool) -> Result<Place> {
         let shown = self.recipe.shown(&self.data, needs, Some(target))?;
         let own = self.recipe.layout(&shown, target, classifies)?;
@@ -171,7 +119,7 @@ impl Request {
             Some(id) => (Some(islands::named_by_owner(market, id, &own, &shown)?), None),
             None => match islands::for_owner(market, &own, &shown, &self.tags)? {
                 Choice::Fits(island) => (Some(*island), None),
-                Choice::None { nearest } => (None, nearest),
+                Choice::None { nearest } => (None, nearest.map(|island| island.island)),
             },
         };
         let ground = island.as_ref().map_or(Ground::New(&own), Ground::Island);
@@ -272,17 +220,5 @@ impl Offer {
             held_out: listed.held_out,
             notes,
         })
-    }
-}
-
-/// Turns a model's fault into the quality check's refusal.
-pub(super) fn broken(how: &str) -> impl Fn(Error) -> Error {
-    move |error| match error.code {
-        Code::Unavailable | Code::Interrupted => error,
-        _ => Error {
-            code: Code::Rejected,
-            message: format!("the model fails the quality check, as {how}: {}", error.message),
-            ..error
-        },
     }
 }

@@ -120,7 +120,10 @@ impl Request {
             Some(id) => market.island(id)?,
             None => match islands::for_user(market, table, target, &self.wanted)? {
                 Choice::Fits(island) => *island,
-                Choice::None { nearest } => return Ok(Findings { nearest, ..findings }),
+                Choice::None { nearest } => {
+                    findings.notes.extend(nearest.as_ref().map(|island| islands::difference(island, table)));
+                    return Ok(Findings { nearest: nearest.map(|island| island.island), ..findings });
+                }
             },
         };
         findings.island = Some(island.island);
