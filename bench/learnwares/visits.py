@@ -19,8 +19,8 @@ TOLERANCE = 1.05
 FEW_LABELS = 50
 OWNER_TRIALS, USER_TRIALS = 1, 8
 
-UNLABELLED = "sketch, no labels"
-LABELLED = {count: f"sketch, {count} labels" for count in (FEW_LABELS, LABELS)}
+UNLABELLED = "--share-spec, no labels"
+LABELLED = {count: f"--share-spec, {count} labels" for count in (FEW_LABELS, LABELS)}
 ANCHORS, EVERY_MODEL = "anchors", "testing every model"
 REUSE, OWN_FIT, OWN_LIGHTGBM = "reuse", "graven fit", "default LightGBM"
 

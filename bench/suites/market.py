@@ -1,9 +1,8 @@
 """Building a sketch and searching an island, beside `learnware`; and publishing as the island grows.
 
-Both sides sketch the same 50,000 rows of 30 standardised columns, held in memory. MMD² is exact, and is taken under
-each side's kernel, with the peer's sketch built for that kernel. Both search in process, for the best single
-learnwares and a mixture, among sketches of one shape. The peer's scan is linear, so it is measured on the
-smallest island that is held to a target, and extrapolated from there.
+Both sides sketch the same 50,000 rows of 30 standardised columns, held in memory, once for the peer's kernel and once
+for a median-distance one. MMD² is exact. Both search in process, for the best single learnwares and a mixture, among
+sketches of one shape. The peer's scan is linear, so it is measured up to 10,000 learnwares and extrapolated beyond.
 """
 
 import argparse
@@ -82,21 +81,22 @@ def squared_mmds(rows: Matrix, sketches: list[Any], gamma: float) -> list[float]
 def sketch(args: argparse.Namespace) -> list[Comparison]:
     program = args.sketch or release("-p", "graven-sketches", "--example", "sketch")
     rows = clustered(args.rows, args.seed)
+    median = float(np.median(((rows[1:] - rows[:-1]) ** 2).sum(axis=1)))
+    comparisons = []
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "rows.csv")
-        np.savetxt(table, rows, "%.6f", ",", header=",".join(f"x{at}" for at in range(COLUMNS)), comments="")
-        (ours,) = output(program, table)
-    what, comparisons = f"Sketch of {args.rows:,} x {COLUMNS}", []
-    for whose, gamma in (("learnware's", PEER_GAMMA), ("graven's", ours["gamma"])):
-        theirs = peer.call(args.learnware, "sketch", {"rows": rows, "gamma": gamma})
-        if gamma == PEER_GAMMA:
+        # A sketch has its columns in the order of their names.
+        np.savetxt(table, rows, "%.6f", ",", header=",".join(f"x{at:02}" for at in range(COLUMNS)), comments="")
+        for kernel, gamma in (("learnware's kernel", PEER_GAMMA), ("median-distance kernel", 1 / median)):
+            (ours,) = output(program, table, str(gamma))
+            theirs = peer.call(args.learnware, "sketch", {"rows": rows, "gamma": gamma})
+            our_error, their_error = squared_mmds(rows, [ours, theirs], gamma)
+            what = f"Sketch of {args.rows:,} x {COLUMNS}, {kernel}"
             comparisons += [
                 Comparison(what, "s", ours["seconds"], "learnware", theirs["seconds"], False, 100),
+                Comparison(what, "MMD²", our_error, "learnware", their_error, False, 2),
                 Comparison(what, "points", len(ours["points"]), "learnware", len(theirs["points"]), False),
             ]
-        our_error, their_error = squared_mmds(rows, [ours, theirs], gamma)
-        under = f"{what}, under {whose} kernel (gamma {gamma:.3g})"
-        comparisons.append(Comparison(under, "MMD²", our_error, "learnware", their_error, False, 2))
     return comparisons
 
 
