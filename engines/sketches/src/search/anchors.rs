@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::code::{Code, Probe, Vector};
+use super::code::{Code, Probe};
 use super::forecast::{Forecast, Trial};
 use super::{Coder, spaced};
 use crate::View;
@@ -56,13 +56,13 @@ pub fn next_anchors(coder: &Coder, codes: &[u8], tested: &[(usize, Option<f64>)]
 
 pub(super) struct Island<'a> {
     codes: Vec<Code<'a>>,
-    spreads: &'a Vector,
+    spreads: &'a [f32],
 }
 
 impl Island<'_> {
     /// Gives the MMD, not squared, from one member to any other.
     pub fn ruler(&self, from: usize) -> impl Fn(usize) -> f32 {
-        let probe = Probe::new(&self.codes[from].vector(self.spreads), self.spreads);
+        let probe = Probe::new(&self.codes[from].place(self.spreads), self.spreads);
         move |to| probe.distance(self.codes[to]).sqrt()
     }
 

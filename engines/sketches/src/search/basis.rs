@@ -1,15 +1,15 @@
-//! Turns an embedding into a vector, so that squared distances between vectors are close to MMD².
+//! Splits an embedding into a part that a few numbers hold exactly, and a rest.
 //!
-//! The first coordinates are exact: the projection on the landmarks' span (Williams and Seeger, 2001).
-//! The others are random Fourier features (Rahimi and Recht, 2007) of what that projection leaves out, so
-//! members far from every landmark are still told apart.
+//! The exact part is the projection on the landmarks' span (Williams and Seeger, 2001). The rest has a
+//! known length, and its random Fourier features (Rahimi and Recht, 2007) give a rough direction, so members
+//! far from every landmark are still told apart.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, concatenate};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 
-use super::cholesky::Cholesky;
-use super::code::{LENGTH, Vector};
+use super::cholesky::{Cholesky, dot};
+use super::code::{LENGTH, Place};
 use crate::Embedding;
 use crate::kernel::gram;
 
@@ -25,7 +25,7 @@ pub(super) struct Basis {
     /// Each landmark's Fourier features.
     echoes: Array2<f32>,
     /// How far each coordinate tends to vary.
-    pub spreads: Vector,
+    pub spreads: Vec<f32>,
 }
 
 impl Basis {
@@ -37,20 +37,21 @@ impl Basis {
         let frequencies = frequencies(landmarks.ncols(), (LENGTH - landmarks.nrows()) / 2);
         let echoes = waves(landmarks.view(), &frequencies);
         // Few points inside the island reach further along an axis than the axis's own landmark.
-        let last = factor.rows.last().map_or(1.0, |row| row[row.len() - 1]);
-        let spreads = std::array::from_fn(|at| factor.rows.get(at).map_or(last, |row| row[at]) as f32);
+        let spreads = factor.rows.iter().enumerate().map(|(at, row)| row[at] as f32).collect();
         Self { landmarks, factor, frequencies, echoes, spreads }
     }
 
-    pub fn vector(&self, embedding: &Embedding) -> Vector {
+    pub fn place(&self, embedding: &Embedding) -> Place {
         let densities = embedding.density(self.landmarks.view());
         let spanned = self.factor.forward(densities.into_iter().map(f64::from).collect());
         let weights: Array1<f32> =
             self.factor.backward(spanned.clone()).into_iter().map(|it| it as f32).collect();
         let whole = ArrayView1::from(&embedding.weights).dot(&waves(embedding.matrix(), &self.frequencies));
-        let mut coordinates =
-            spanned.into_iter().map(|it| it as f32).chain(whole - weights.dot(&self.echoes));
-        std::array::from_fn(|_| coordinates.next().unwrap_or(0.0))
+        Place {
+            rest: (embedding.norm - dot(&spanned, &spanned)).max(0.0).sqrt() as f32,
+            spanned: spanned.into_iter().map(|it| it as f32).collect(),
+            heading: (whole - weights.dot(&self.echoes)).to_vec(),
+        }
     }
 }
 
@@ -67,5 +68,5 @@ fn frequencies(width: usize, count: usize) -> Array2<f32> {
 /// A row of Fourier features for each point.
 fn waves(points: ArrayView2<f32>, frequencies: &Array2<f32>) -> Array2<f32> {
     let phases = points.dot(frequencies);
-    concatenate![Axis(1), phases.sin(), phases.cos()] / (phases.ncols() as f32).sqrt()
+    concatenate![Axis(1), phases.sin(), phases.cos()]
 }

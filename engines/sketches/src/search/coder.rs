@@ -6,7 +6,7 @@ use graven_values::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::basis::Basis;
-use super::code::{self, Code, LENGTH, Vector};
+use super::code::{self, Code, Place};
 use super::landmarks::Landmarks;
 use super::spaced;
 use crate::sketch::{pack, unpack};
@@ -63,7 +63,7 @@ impl Coder {
 
     pub fn code(&self, embedding: &Embedding, view: View) -> Vec<u8> {
         let frame = self.frame(view);
-        Code::write(&frame.vector(embedding), frame.spreads(), embedding.rows as f32)
+        Code::write(&frame.place(embedding), frame.spreads(), embedding.rows as f32)
     }
 
     pub(super) fn frame(&self, view: View) -> &Frame {
@@ -78,8 +78,8 @@ impl Frame {
     fn fit(sample: &[Embedding], width: usize) -> Self {
         let landmarks = Landmarks::choose(sample, width);
         let basis = Basis::new(landmarks.points());
-        let mut centre = vec![0.0; LENGTH];
-        for vector in sample.iter().map(|member| basis.vector(member)) {
+        let mut centre = vec![0.0; landmarks.count()];
+        for vector in sample.iter().map(|member| basis.place(member).spanned) {
             centre.iter_mut().zip(vector).for_each(|(mean, value)| *mean += value / sample.len() as f32);
         }
         Self { landmarks, centre, basis: basis.into() }
@@ -87,7 +87,7 @@ impl Frame {
 
     fn suits(&self, width: usize) -> bool {
         self.landmarks.suit(width)
-            && self.centre.len() == LENGTH
+            && self.centre.len() == self.landmarks.count()
             && self.centre.iter().all(|mean| mean.is_finite())
     }
 
@@ -95,12 +95,13 @@ impl Frame {
         self.basis.get_or_init(|| Basis::new(self.landmarks.points()))
     }
 
-    pub fn spreads(&self) -> &Vector {
+    pub fn spreads(&self) -> &[f32] {
         &self.basis().spreads
     }
 
-    pub fn vector(&self, embedding: &Embedding) -> Vector {
-        let vector = self.basis().vector(embedding);
-        std::array::from_fn(|at| vector[at] - self.centre[at])
+    pub fn place(&self, embedding: &Embedding) -> Place {
+        let mut place = self.basis().place(embedding);
+        place.spanned.iter_mut().zip(&self.centre).for_each(|(value, mean)| *value -= mean);
+        place
     }
 }

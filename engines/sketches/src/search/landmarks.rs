@@ -8,7 +8,7 @@ use super::spaced;
 use crate::Embedding;
 use crate::kernel::gram;
 
-const MOST: usize = 176;
+const MOST: usize = 192;
 /// Bounds the coder's size, and the time to code, on wide data.
 const MOST_BYTES: usize = 24_000;
 const CANDIDATES: usize = 768;
@@ -48,6 +48,10 @@ impl Landmarks {
         Self { grid, cells }
     }
 
+    pub fn count(&self) -> usize {
+        self.cells.len() / self.width().max(1)
+    }
+
     fn width(&self) -> usize {
         self.grid.len()
     }
@@ -61,7 +65,7 @@ impl Landmarks {
     }
 
     pub fn points(&self) -> Array2<f32> {
-        let shape = (self.cells.len() / self.width().max(1), self.width());
+        let shape = (self.count(), self.width());
         Array2::from_shape_fn(shape, |(point, axis)| {
             let (low, step) = self.grid[axis];
             low + step * f32::from(self.cells[point * self.width() + axis])

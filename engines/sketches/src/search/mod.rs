@@ -8,6 +8,7 @@ mod basis;
 mod cholesky;
 mod code;
 mod coder;
+mod cost;
 mod forecast;
 mod landmarks;
 mod mixture;
