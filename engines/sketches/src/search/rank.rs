@@ -5,7 +5,7 @@ use super::mixture::Mixture;
 use crate::{Embedding, Geometry, Sketch, View, parallel};
 
 /// A fit is good while its MMD², less sampling noise, is under this share of the user's own variance.
-const TOLERANCE: f64 = 0.1;
+const TOLERANCE: f64 = 0.05;
 /// How many times its mean the sampling noise may be.
 const LUCK: f64 = 3.0;
 /// How many of the nearest may join the mixture.
