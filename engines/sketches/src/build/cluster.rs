@@ -86,9 +86,12 @@ fn move_to_means(centres: &mut Array2<f32>, sample: &Array2<f32>) {
     }
 }
 
-/// The mean squared distance from the mean.
+/// The mean squared distance from the mean, along all but the widest of several axes: rows that differ
+/// in one column alone, such as a time, are still one row told many ways.
 fn scatter(points: &Array2<f32>) -> f32 {
-    points.var_axis(Axis(0), 0.0).sum()
+    let variances = points.var_axis(Axis(0), 0.0);
+    let widest = if variances.len() > 3 { variances.fold(0.0, |widest, it| it.max(widest)) } else { 0.0 };
+    (variances.sum() - widest).max(0.0)
 }
 
 struct Clusters<'a> {

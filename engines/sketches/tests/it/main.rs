@@ -1,0 +1,6 @@
+mod closeness;
+mod formats;
+mod layouts;
+mod maps;
+mod privacy;
+mod tables;
