@@ -71,6 +71,18 @@ impl Geometry {
         Self { layout: layout.clone(), scale: scale.clone(), stretches: stretches(layout) }
     }
 
+    /// The geometry of only those features that a user's sketch describes. Members embedded in it
+    /// compare fairly with that user; in the whole geometry, those near the island's centre in the
+    /// other features seem nearer than they are.
+    #[must_use]
+    pub fn narrowed(&self, user: &Sketch) -> Self {
+        let features = &user.blocks[..self.layout.features.len()];
+        let mut narrowed = self.clone();
+        let lacking = narrowed.stretches.iter_mut().zip(features).filter(|(_, block)| !block.is_known());
+        lacking.for_each(|(stretch, _)| *stretch = 0.0);
+        narrowed
+    }
+
     /// The `width` of its embeddings.
     pub fn width(&self, view: View) -> usize {
         self.spans(view).last().map_or(0, |span| span.end)
@@ -133,7 +145,7 @@ impl Geometry {
     }
 
     /// For each row, the kernel density there of each embedding of `View::Inputs`.
-    /// A gap, and a column that the table lacks, lie at the island's centre.
+    /// A gap, and a column that the table lacks, are left out of the distances.
     pub fn locate(&self, table: &Table, images: Option<&Path>, embeddings: &[Embedding]) -> Result<Vec<f32>> {
         const CHUNK: usize = 1024;
         let read = self.layout.features.iter().map(|feature| {
@@ -149,14 +161,17 @@ impl Geometry {
             let rows = start..table.rows().min(start + CHUNK);
             let placed = self.place_rows(&columns, rows.clone());
             for (at, embedding) in embeddings.iter().enumerate() {
-                densities.slice_mut(s![rows.clone(), at]).assign(&embedding.density(placed.view()));
+                let gram = kernel::gram_with_gaps(&placed, embedding.matrix());
+                densities
+                    .slice_mut(s![rows.clone(), at])
+                    .assign(&gram.dot(&ArrayView1::from(&embedding.weights)));
             }
         }
         Ok(densities.into_raw_vec_and_offset().0)
     }
 
     fn place_rows(&self, columns: &[Option<Cells>], rows: std::ops::Range<usize>) -> Array2<f32> {
-        let mut placed = Array2::zeros((rows.len(), self.width(View::Inputs)));
+        let mut placed = Array2::from_elem((rows.len(), self.width(View::Inputs)), f32::NAN);
         for (column, span) in self.spans(View::Inputs).enumerate() {
             let Some(cells) = &columns[column] else { continue };
             let mut values = vec![0.0; span.len()];

@@ -21,6 +21,13 @@ pub fn gram(a: ArrayView2<f32>, b: ArrayView2<f32>) -> Array2<f32> {
     distances(a, b).mapv_into(decay)
 }
 
+/// Leaves each NaN of `a` out of its point's distances.
+pub fn gram_with_gaps(a: &Array2<f32>, b: ArrayView2<f32>) -> Array2<f32> {
+    let gaps = a.mapv(|value| f32::from(value.is_nan()));
+    let filled = a.mapv(|value| if value.is_nan() { 0.0 } else { value });
+    (distances(filled.view(), b) - gaps.dot(&b.pow2().t())).mapv_into(decay)
+}
+
 /// exp(-x) to six digits, in a form that vectorises: a power of two times a Taylor polynomial.
 /// It stops falling at x = 60, before products with it become slow subnormal numbers.
 fn decay(x: f32) -> f32 {

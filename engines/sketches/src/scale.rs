@@ -85,7 +85,8 @@ impl Axis {
             return (if differs { offset.signum() } else { 0.0 }, 0.0);
         }
         let (units, deviation) = (offset / self.unit, variance.sqrt() / self.unit);
-        let tamed = (tame(units + deviation) - tame(units - deviation)) / 2.0;
+        // In a tail, rows scatter outwards far more than inwards.
+        let tamed = tame(units.abs() + deviation) - tame(units.abs());
         (tame(units), tamed * tamed)
     }
 

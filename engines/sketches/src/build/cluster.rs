@@ -14,8 +14,8 @@ const SAMPLE: usize = 4096;
 const SEED_SAMPLE: usize = 1024;
 const ROUNDS: usize = 6;
 const CHUNK: usize = 256;
-/// Rows that scatter by less than this share of the table's variance may be one row, told many ways.
-const TIGHT: f32 = 0.04;
+/// Rows nearer than this share of the table's variance may be one row, told many ways.
+const TIGHT: f32 = 0.03;
 
 /// Each row's group, numbered from 0 without holes.
 pub fn cluster(space: &Space, most: usize) -> Vec<u8> {
@@ -30,7 +30,7 @@ pub fn cluster(space: &Space, most: usize) -> Vec<u8> {
     let nearest = parallel::map(space.threads, chunks, |rows| nearest(space.points(rows).view(), &centres));
     let mut members = vec![Vec::new(); centres.nrows()];
     nearest.into_iter().flatten().zip(&rows).for_each(|(group, &row)| members[group].push(row));
-    let mut clusters = Clusters { space, members, tight: TIGHT * scatter(&sample) };
+    let mut clusters = Clusters { space, members, tight: TIGHT * sample.var_axis(Axis(0), 0.0).sum() };
     clusters.dissolve_exposed(centres);
     clusters.split_up_to(most);
     let mut of_row = vec![0; rows.len()];
@@ -86,12 +86,11 @@ fn move_to_means(centres: &mut Array2<f32>, sample: &Array2<f32>) {
     }
 }
 
-/// The mean squared distance from the mean, along all but the widest of several axes: rows that differ
-/// in one column alone, such as a time, are still one row told many ways.
-fn scatter(points: &Array2<f32>) -> f32 {
-    let variances = points.var_axis(Axis(0), 0.0);
-    let widest = if variances.len() > 3 { variances.fold(0.0, |widest, it| it.max(widest)) } else { 0.0 };
-    (variances.sum() - widest).max(0.0)
+/// The squared distance along all but the widest of several axes: rows that differ in one column
+/// alone, such as a time, are still one row told many ways.
+fn unlikeness(a: ArrayView1<f32>, b: ArrayView1<f32>) -> f32 {
+    let squares = || a.iter().zip(&b).map(|(a, b)| (a - b) * (a - b));
+    squares().sum::<f32>() - if a.len() > 3 { squares().fold(0.0, f32::max) } else { 0.0 }
 }
 
 struct Clusters<'a> {
@@ -101,16 +100,22 @@ struct Clusters<'a> {
 }
 
 impl Clusters<'_> {
-    /// Whether the mean of these rows would show one of them.
+    /// Whether the mean of these rows would show one of them: they are too few, or most are alike
+    /// without being common.
     fn exposes(&self, rows: &[u32]) -> bool {
-        rows.len() < MIN_GROUP || rows.len() < COMMON && scatter(&self.space.points(rows)) <= self.tight
+        if !(MIN_GROUP..2 * COMMON).contains(&rows.len()) {
+            return rows.len() < MIN_GROUP;
+        }
+        let points = self.space.points(rows);
+        let alike = |row| points.rows().into_iter().filter(|&it| unlikeness(row, it) <= self.tight).count();
+        let most = points.rows().into_iter().map(alike).max().unwrap_or(0);
+        most < COMMON && most * 2 > rows.len()
     }
 
     /// Gives the rows of exposed groups to their neighbours, the smallest first.
     fn dissolve_exposed(&mut self, mut centres: Array2<f32>) {
-        loop {
+        while self.members.len() > 1 {
             let exposed = (0..self.members.len()).filter(|&group| self.exposes(&self.members[group]));
-            // A group that holds every row is not exposed, so one always remains.
             let Some(group) = exposed.min_by_key(|&group| self.members[group].len()) else { return };
             let rows = self.members.remove(group);
             centres.remove_index(Axis(0), group);

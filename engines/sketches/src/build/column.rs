@@ -23,6 +23,7 @@ pub struct Numbers {
     pub width: usize,
     /// NaN for a gap.
     pub values: Vec<f64>,
+    /// This and `unit` are set once the column is `arranged`.
     pub mean: Vec<f64>,
     /// A typical row's distance from the mean.
     pub unit: f64,
@@ -32,10 +33,7 @@ impl Column {
     pub fn new(cells: Cells, rows: &[u32]) -> Self {
         let rows = rows.iter().map(|&row| row as usize);
         match cells {
-            Cells::Numbers { width: 1, values } => Self::numbers(1, rows.map(|row| values[row]).collect()),
-            Cells::Numbers { width, values } => {
-                Self::numbers(width, rows.flat_map(|row| &values[row * width..][..width]).copied().collect())
-            }
+            Cells::Numbers { width, values } => Self::numbers(width, take(&values, width, rows)),
             Cells::Levels { names, codes } => {
                 Self::levels(&names, rows.map(|row| codes[row] as usize).collect())
             }
@@ -51,16 +49,20 @@ impl Column {
         if width == 1 {
             pull_in_outliers(&mut values, (filled / 10).clamp(2, COMMON));
         }
-        let present = |at: usize| values[at..].iter().step_by(width).copied().filter(|value| !value.is_nan());
-        let (mean, variances): (Vec<f64>, Vec<f64>) = (0..width).map(|at| moments(present(at))).unzip();
-        let mut unit = variances.iter().sum::<f64>().sqrt();
-        if width == 1 {
-            // A heavy tail inflates the standard deviation far beyond the width of the bulk.
-            let end = |share| quantile(present(0).take(SAMPLE).collect(), share).unwrap_or(0.0);
-            let bulk = end(0.9) - end(0.1);
-            unit = if bulk > 0.0 { unit.min(bulk) } else { unit };
+        Self::Numbers(Numbers { width, values, mean: Vec::new(), unit: 0.0 })
+    }
+
+    /// Puts the rows in their final order, and measures the numbers in it.
+    pub fn arranged(self, order: &[usize]) -> Self {
+        match self {
+            Self::Numbers(Numbers { width, values, .. }) => {
+                Self::Numbers(Numbers::measure(width, take(&values, width, order.iter().copied())))
+            }
+            Self::Levels { names, codes } => {
+                Self::Levels { names, codes: order.iter().map(|&row| codes[row]).collect() }
+            }
+            blank => blank,
         }
-        Self::Numbers(Numbers { width, values, mean, unit })
     }
 
     fn levels(names: &[String], codes: Vec<usize>) -> Self {
@@ -107,7 +109,27 @@ impl Column {
     }
 }
 
+fn take(values: &[f64], width: usize, rows: impl Iterator<Item = usize>) -> Vec<f64> {
+    match width {
+        1 => rows.map(|row| values[row]).collect(),
+        _ => rows.flat_map(|row| &values[row * width..][..width]).copied().collect(),
+    }
+}
+
 impl Numbers {
+    fn measure(width: usize, values: Vec<f64>) -> Self {
+        let present = |at: usize| values[at..].iter().step_by(width).copied().filter(|value| !value.is_nan());
+        let (mean, variances): (Vec<f64>, Vec<f64>) = (0..width).map(|at| moments(present(at))).unzip();
+        let mut unit = variances.iter().sum::<f64>().sqrt();
+        if width == 1 {
+            // A heavy tail inflates the standard deviation far beyond the width of the bulk.
+            let end = |share| quantile(present(0).take(SAMPLE).collect(), share).unwrap_or(0.0);
+            let bulk = end(0.9) - end(0.1);
+            unit = if bulk > 0.0 { unit.min(bulk) } else { unit };
+        }
+        Self { width, values, mean, unit }
+    }
+
     /// What means are rounded to: 1, 2 or 5 times a power of ten, 4% to 10% of the unit.
     /// A constant keeps five digits.
     pub fn step(&self) -> f64 {

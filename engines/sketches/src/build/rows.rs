@@ -3,9 +3,9 @@
 use graven_table::Table;
 use graven_values::{Error, Layout, Result};
 
-use super::column::Column;
+use super::column::{Column, Numbers};
 use super::{COMMON, Options};
-use crate::maps::{Cells, level_hash, mix};
+use crate::maps::{Cells, mix};
 use crate::{layout, parallel};
 
 /// The order looks random, so the first rows are a sample.
@@ -43,7 +43,10 @@ impl Rows {
             .hint("add rows; those that are equal in the sketched columns count once"));
         }
         let keep = |cells: Option<Cells>| cells.map_or(Column::Absent, |cells| Column::new(cells, &rows));
-        Ok(Self { columns: parallel::map(threads, columns, keep), copies })
+        let columns = parallel::map(threads, columns, keep);
+        let order = shuffled(&columns, &copies);
+        let columns = parallel::map(threads, columns, |column| column.arranged(&order));
+        Ok(Self { columns, copies: order.iter().map(|&row| copies[row]).collect() })
     }
 
     pub fn len(&self) -> usize {
@@ -53,50 +56,47 @@ impl Rows {
 
 /// One of each set of equal rows, and the set's size.
 fn distinct(columns: &[Option<Cells>], count: usize) -> (Vec<u32>, Vec<u32>) {
-    let mut keys: Vec<Key> = (0..count as u32).map(|row| Key { order: 0, identity: 0, row }).collect();
-    columns.iter().flatten().for_each(|cells| add_to_keys(cells, &mut keys));
-    keys.sort_unstable_by_key(|key| (key.order, key.identity));
-    keys.chunk_by(|a, b| a.identity == b.identity).map(|equal| (equal[0].row, equal.len() as u32)).unzip()
-}
-
-struct Key {
-    /// A hash that ignores the numbers' units, so that a change of units leaves the groups as they are.
-    order: u64,
-    identity: u64,
-    row: u32,
-}
-
-impl Key {
-    fn add(&mut self, order: u64, identity: u64) {
-        self.order = mix(self.order ^ order);
-        self.identity = mix(self.identity ^ identity);
+    let mut hashes = vec![0; count];
+    for cells in columns.iter().flatten() {
+        match cells {
+            Cells::Numbers { width, values } => {
+                add(&mut hashes, values.chunks_exact(*width), |value| (value + 0.0).to_bits());
+            }
+            Cells::Levels { codes, .. } => add(&mut hashes, codes.chunks(1), u64::from),
+            Cells::Words(rows) => add(&mut hashes, rows.iter().map(Vec::as_slice), |word| word),
+        }
     }
+    let mut keys: Vec<(u64, u32)> = hashes.into_iter().zip(0..).collect();
+    keys.sort_unstable_by_key(|key| key.0);
+    keys.chunk_by(|a, b| a.0 == b.0).map(|equal| (equal[0].1, equal.len() as u32)).unzip()
 }
 
-fn add_to_keys(cells: &Cells, keys: &mut [Key]) {
-    match cells {
-        Cells::Numbers { width, values } => {
-            let (low, high) = values.iter().fold((f64::MAX, f64::MIN), |(low, high), &value| {
-                (if value < low { value } else { low }, if value > high { value } else { high })
-            });
-            // No round fraction of the range falls on the edge of a cell.
-            let cells = 1e5 * std::f64::consts::PI / (high - low);
-            for (key, values) in keys.iter_mut().zip(values.chunks_exact(*width)) {
-                for value in values {
-                    key.add(u64::from(((value - low) * cells) as u32), (value + 0.0).to_bits());
-                }
+/// Orders the rows by a hash of what may be shown of them, so that a rare value cannot even sway the
+/// sample. The hash ignores the numbers' units, so that a change of units leaves the groups as they are.
+fn shuffled(columns: &[Column], copies: &[u32]) -> Vec<usize> {
+    let mut hashes = vec![0; copies.len()];
+    for column in columns {
+        match column {
+            Column::Numbers(Numbers { width, values, .. }) => {
+                let (low, high) = values.iter().fold((f64::MAX, f64::MIN), |(low, high), &value| {
+                    (if value < low { value } else { low }, if value > high { value } else { high })
+                });
+                // No round fraction of the range falls on the edge of a cell.
+                let cells = 1e5 * std::f64::consts::PI / (high - low);
+                add(&mut hashes, values.chunks_exact(*width), |value| ((value - low) * cells) as u64);
             }
+            Column::Levels { codes, .. } => add(&mut hashes, codes.chunks(1), u64::from),
+            Column::Absent | Column::Withheld => {}
         }
-        Cells::Levels { names, codes } => {
-            let hashes: Vec<u64> = names.iter().map(|name| level_hash(name)).collect();
-            for (key, &code) in keys.iter_mut().zip(codes) {
-                key.add(hashes[code as usize], hashes[code as usize]);
-            }
-        }
-        Cells::Words(rows) => {
-            for (key, words) in keys.iter_mut().zip(rows) {
-                words.iter().chain([&0]).for_each(|&word| key.add(word, word));
-            }
-        }
+    }
+    let mut order: Vec<usize> = (0..copies.len()).collect();
+    order.sort_unstable_by_key(|&row| (hashes[row], copies[row]));
+    order
+}
+
+/// Mixes a cell into each row's hash.
+fn add<'a, T: Copy + 'a>(hashes: &mut [u64], cells: impl Iterator<Item = &'a [T]>, bits: impl Fn(T) -> u64) {
+    for (hash, cell) in hashes.iter_mut().zip(cells) {
+        *hash = cell.iter().fold(hash.wrapping_add(1), |hash, &part| mix(hash ^ bits(part)));
     }
 }
