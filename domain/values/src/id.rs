@@ -65,6 +65,7 @@ id!(
 /// The start of the root hash of its files.
 LearnwareId, 8, "a learnware");
 id!(IslandId, 6, "an island");
+id!(WebhookId, 6, "a webhook");
 id!(
     /// Names one process that runs work under a lease.
     WorkerId, 8, "a worker"

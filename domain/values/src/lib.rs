@@ -14,7 +14,9 @@ mod text;
 
 pub use error::{Code, Error, OrFail, Result};
 pub use hash::Hash;
-pub use id::{ExecutionId, IslandId, LearnwareId, LogId, PackId, RequestId, RunId, StoreId, WorkerId};
+pub use id::{
+    ExecutionId, IslandId, LearnwareId, LogId, PackId, RequestId, RunId, StoreId, WebhookId, WorkerId,
+};
 pub use layout::{Feature, FeatureMap, Layout};
 pub use name::Name;
 pub use param::{Params, Value};

@@ -1,0 +1,1 @@
+//! Signed checkpoints and Merkle proofs, checked with nothing but a public key.

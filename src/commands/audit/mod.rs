@@ -1,0 +1,31 @@
+//! `graven audit`
+
+mod log;
+mod replay;
+mod verify;
+
+use graven_values::Result;
+
+pub use self::verify::verdict_text;
+use super::Answer;
+use crate::context::Context;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// The events, oldest first
+    Log(log::Args),
+    /// Hash every event again; exit 1 if the log was tampered with
+    Verify(verify::Args),
+    /// Rebuild the views from the log; exit 1 if the live ones differed
+    Replay(replay::Args),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<Answer> {
+        match self {
+            Self::Log(args) => args.run(context),
+            Self::Verify(args) => args.run(context),
+            Self::Replay(args) => args.run(context),
+        }
+    }
+}
