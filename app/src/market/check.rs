@@ -15,19 +15,20 @@ const MAX_BYTES: u64 = 4 << 30;
 const MAX_OWN_FORMAT_BYTES: u64 = 256 << 20;
 
 impl Session {
+    /// Returns the task too, of a model in graven's own format.
     pub(super) fn check_quality(
         &self,
         listing: &Listing,
         sketch: &Packed,
         layout: &Layout,
-    ) -> Result<Sketch> {
+    ) -> Result<(Sketch, Option<Task>)> {
         self.examine(listing, sketch, layout).map_err(|error| match error.code {
             Code::InvalidInput | Code::Corrupt | Code::NotFound => Error { code: Code::Rejected, ..error },
             _ => error,
         })
     }
 
-    fn examine(&self, listing: &Listing, sketch: &Packed, layout: &Layout) -> Result<Sketch> {
+    fn examine(&self, listing: &Listing, sketch: &Packed, layout: &Layout) -> Result<(Sketch, Option<Task>)> {
         let (sketch, files) = (Sketch::decode(&sketch.0, layout)?, &listing.files);
         if !sketch.is_labelled() {
             return Err(
@@ -52,7 +53,8 @@ impl Session {
                 )));
             }
             model.predict(&sketch.as_table(layout)?.with_gaps_for(&model.features()), 1)?;
+            return Ok((sketch, Some(model.task())));
         }
-        Ok(sketch)
+        Ok((sketch, None))
     }
 }

@@ -136,7 +136,10 @@ impl Session {
                 (check_layout(layout).and_then(|()| id_of(layout, &topics))?, layout.clone())
             }
         };
-        let sketch = self.check_quality(listing, sketch, &layout)?;
+        let (sketch, task) = self.check_quality(listing, sketch, &layout)?;
+        listing
+            .tags
+            .extend(task.into_iter().flat_map(|task| [folded(&task.to_string()), folded("boosting")]));
         listing.tags.extend(plain_tags(listing, &layout));
         if let Some(line) = listing.line.filter(|_| replaces.is_none()) {
             let mut earlier = self.read(|db| db.learnwares_of_line(line))?.into_iter();

@@ -75,7 +75,7 @@ pub fn check_threshold(require: &[Condition], scores: &Metrics) -> Result<()> {
     let found = miss.value.map_or_else(|| "missing".to_owned(), |value| format!("{:.4}", value.0));
     Err(Error::new(
         Code::Rejected,
-        format!("the island requires {}, and the model's is {found}", miss.condition),
+        format!("the market requires {}, and the exported copy's is {found}", miss.condition),
     )
     .hint("skill is 0 for a model that predicts the same for every row, and 1 for one that makes no mistake"))
 }

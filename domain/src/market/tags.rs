@@ -42,7 +42,7 @@ const DEFAULTS: &[(Level, &[&str])] = &[
     (Level::Business, &["education"]),
     (Level::Task, &["classification", "binary", "multiclass"]),
     (Level::Task, &["regression"]),
-    (Level::DataType, &["table", "tabular"]),
+    (Level::DataType, &["tabular", "table"]),
     (Level::DataType, &["text"]),
     (Level::DataType, &["image"]),
     (Level::ModelType, &["trees", "boosting", "forest"]),
@@ -101,9 +101,10 @@ impl Default for TagLibrary {
 impl TagLibrary {
     pub const ID: &str = "library";
 
-    /// The tag and all below it.
+    /// The tag and all below it. A level's name stands above the level's own tags.
     pub fn family(&self, tag: &Name) -> BTreeSet<Name> {
-        let below = self.0.iter().filter(|(_, place)| place.parent.as_ref() == Some(tag));
+        let above = |place: &Place| place.parent.clone().unwrap_or_else(|| folded(&place.level.to_string()));
+        let below = self.0.iter().filter(|(_, place)| above(place) == *tag);
         below.flat_map(|(child, _)| self.family(child)).chain([tag.clone()]).collect()
     }
 
@@ -123,6 +124,9 @@ impl TagLibrary {
 
     fn decide(&self, command: TagCommand) -> Result<Vec<TagEvent>> {
         match command {
+            TagCommand::Define { tag, .. } if tag.parse::<Level>().is_ok() => {
+                Err(Error::invalid(format!("\"{tag}\" is the name of a level")))
+            }
             TagCommand::Define { tag, parent: Some(parent), .. } if self.family(&tag).contains(&parent) => {
                 Err(Error::invalid(format!("\"{tag}\" cannot lie below itself")))
             }

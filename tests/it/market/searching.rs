@@ -33,11 +33,11 @@ fn each_way_of_searching_finds_the_owner_whose_data_is_alike() {
     assert!(home.refusal("market search --data few.csv", 2).contains("2 labelled rows"));
     assert_eq!(home.event_types(), events, "a search stores nothing");
 
-    // Its own sketch finds a learnware first.
+    // A sketch of its own table finds a learnware first. The island was rescaled since, so the two differ a little.
     home.json("market spec --data p40.csv --target price --output p40.json");
     let found = home.json("market search --spec p40.json");
     assert_eq!(models(&found)[0], "p40@1");
-    assert!(found["results"][0]["score"].as_f64().unwrap() > 0.9, "{found}");
+    assert!(found["results"][0]["score"].as_f64().unwrap() > 0.5, "{found}");
 
     // A user unlike every owner.
     home.write("far.csv", Sales::at(500).csv());
@@ -130,4 +130,34 @@ fn words_and_tags_lead_to_an_island_and_an_admin_keeps_the_library() {
     assert!(home.run("market tags").out.contains("\n      seabirds (1)"));
     home.json("market tags remove seabirds");
     assert!(home.run("market tags").out.contains("not in the library\n  seabirds (1)"));
+}
+
+#[test]
+fn a_column_that_is_constant_for_the_founder_still_tells_owners_apart() {
+    let home = Home::new();
+    let table = |sales: Sales, floor: fn(usize) -> usize| {
+        sales
+            .csv()
+            .lines()
+            .enumerate()
+            .map(|(at, line)| match at {
+                0 => format!("{line},floor\n"),
+                _ => format!("{line},{}\n", floor(at)),
+            })
+            .collect::<String>()
+    };
+    let floors: [fn(usize) -> usize; 3] = [|_| 5, |at| 1000 + at % 50, |at| 5000 + at % 50];
+    let published = [0, 1, 2].map(|owner| {
+        home.write(
+            &format!("o{owner}.csv"),
+            table(Sales { seed: owner as u64, ..Sales::at(1) }, floors[owner]),
+        );
+        home.json(&format!("fit o{owner}.csv --target price --trials 1"));
+        home.json(&format!("market publish o{owner} --data o{owner}.csv --tags sales --description sales"))
+    });
+    for (owner, floor) in published.iter().zip(floors) {
+        home.write("user.csv", table(Sales::at(1).newcomer(200), floor).replacen("price", "other", 1));
+        let found = home.json("market search --data user.csv --share-spec --tags tabular,boosting");
+        assert_eq!(found["results"][0]["learnware"], owner["learnware"]);
+    }
 }

@@ -12,7 +12,7 @@ use graven_domain::metric::Metrics;
 use graven_learners::Predictions;
 use graven_models::Trust;
 use graven_sketches::Sketch;
-use graven_table::Table;
+use graven_table::{Column, Table};
 use graven_values::{Error, Hash, IslandId, Layout, LearnwareId, Name, Result};
 use serde::Serialize;
 
@@ -113,7 +113,10 @@ impl Request {
     }
 
     fn place(&self, market: &Client, needs: &[&str], target: &str, classifies: bool) -> Result<Place> {
-        let shown = self.recipe.shown(&self.data, needs, Some(target))?;
+        // A model has no use for a column that is constant here, but that tells its owner from others.
+        let constant = self.data.columns().iter().filter(|column| column.categories().levels.len() == 1);
+        let mut columns: Vec<_> = needs.iter().copied().chain(constant.map(Column::name)).collect();
+        let mut shown = self.recipe.shown(&self.data, &columns, Some(target))?;
         let own = self.recipe.layout(&shown, target, classifies)?;
         let (island, nearest) = match self.island {
             Some(id) => (Some(islands::named_by_owner(market, id, &own, &shown)?), None),
@@ -122,6 +125,12 @@ impl Request {
                 Choice::None { nearest } => (None, nearest.map(|island| island.island)),
             },
         };
+        if let Some(island) = &island {
+            let described =
+                island.layout.features.iter().filter_map(|feature| self.data.column(&feature.name).ok());
+            columns.extend(described.map(Column::name));
+            shown = self.recipe.shown(&self.data, &columns, Some(target))?;
+        }
         let ground = island.as_ref().map_or(Ground::New(&own), Ground::Island);
         let sketch = match &self.sketch {
             Some(json) => Sketch::from_json(json, ground.layout())?,
@@ -170,7 +179,10 @@ pub fn publish(home: &Client, market: &Client, request: &Request) -> Result<Offe
     let assessor = Assessor { home, request, copy: &copy.predictor, needs: &needs, target };
     let assessment = assessor.assess(request.registered())?;
     let place = request.place(market, &needs, target, assessment.classifies)?;
-    request.check(&copy, &needs, &place, &assessment)?;
+    request.check(&copy, &needs, &place, &assessment).map_err(|error| {
+        let hints: Vec<_> = copy.notes.iter().chain(&error.hint).map(String::as_str).collect();
+        Error { hint: (!hints.is_empty()).then(|| hints.join("; ")), ..error.clone() }
+    })?;
 
     let listing = Listing {
         model: request.name(),

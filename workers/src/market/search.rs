@@ -240,11 +240,13 @@ impl Findings {
 
 fn too_few_labels(table: &Table, rows: usize, island: &Island) -> Error {
     let (name, target) = (table.name(), &island.layout.target.name);
-    let message = match rows {
-        0 => format!("{name} has no labels for {target:?}, so models cannot be tested on it"),
-        _ => format!("{name} has {rows} labelled rows, and testing models takes {FEWEST_ROWS}"),
-    };
-    Error::invalid(message).hint(
+    if rows > 0 {
+        return Error::invalid(format!(
+            "{name} has {rows} labelled rows, and testing models takes {FEWEST_ROWS}"
+        ))
+        .hint("label more rows; with ten rows or more, --share-spec needs no labels");
+    }
+    Error::invalid(format!("{name} has no labels for {target:?}, so models cannot be tested on it")).hint(
         "without labels, the way is --share-spec, which sends a sketch that `graven market spec` shows; \
          if the labels have another name, give --target",
     )

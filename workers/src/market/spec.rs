@@ -1,5 +1,6 @@
 //! The sketch that an owner or a user sends.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use graven_client::Client;
@@ -52,7 +53,8 @@ impl Recipe {
         let target = target.map(named).transpose()?;
         hidden.extend(target);
         let mut kept = columns.iter().map(|name| named(name)).collect::<Result<Vec<_>>>()?;
-        kept.retain(|name| !hidden.contains(name));
+        let mut seen = HashSet::new();
+        kept.retain(|name| !hidden.contains(name) && seen.insert(*name));
         if kept.is_empty() {
             return Err(Error::invalid(format!("{} has no column left to sketch", table.name()))
                 .hint("a sketch needs a column besides the target and those in --ignore"));

@@ -24,7 +24,7 @@ pub fn cluster(space: &Space, most: usize) -> Vec<u8> {
     let sample = space.points(&rows[..rows.len().min(SAMPLE)]);
     let mut centres = seeds(&sample, most);
     for _ in 0..ROUNDS {
-        move_to_means(&mut centres, &sample);
+        move_to_means(&mut centres, &sample, space.threads);
     }
     let chunks = rows.chunks(CHUNK).collect();
     let nearest = parallel::map(space.threads, chunks, |rows| nearest(space.points(rows).view(), &centres));
@@ -72,14 +72,14 @@ fn nearest(points: ArrayView2<f32>, centres: &Array2<f32>) -> Vec<usize> {
     best.into_iter().map(|(_, centre)| centre as usize).collect()
 }
 
-fn move_to_means(centres: &mut Array2<f32>, sample: &Array2<f32>) {
+fn move_to_means(centres: &mut Array2<f32>, sample: &Array2<f32>, threads: usize) {
     let mut sums = Array2::<f32>::zeros(centres.dim());
     let mut counts = vec![0.0; centres.nrows()];
-    for chunk in sample.axis_chunks_iter(Axis(0), CHUNK) {
-        for (point, centre) in chunk.rows().into_iter().zip(nearest(chunk, centres)) {
-            sums.row_mut(centre).scaled_add(1.0, &point);
-            counts[centre] += 1.0;
-        }
+    let chunks = sample.axis_chunks_iter(Axis(0), CHUNK).collect();
+    let nearest = parallel::map(threads, chunks, |chunk| nearest(chunk, centres));
+    for (point, centre) in sample.rows().into_iter().zip(nearest.into_iter().flatten()) {
+        sums.row_mut(centre).scaled_add(1.0, &point);
+        counts[centre] += 1.0;
     }
     for (centre, count) in counts.into_iter().enumerate().filter(|(_, count)| *count > 0.0) {
         centres.row_mut(centre).assign(&(&sums.row(centre) / count));

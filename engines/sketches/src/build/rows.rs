@@ -34,7 +34,7 @@ impl Rows {
             },
         );
         let columns = read.into_iter().collect::<Result<Vec<_>>>()?;
-        let (rows, copies) = distinct(&columns, table.rows());
+        let (rows, copies) = distinct(&columns, table.rows(), threads);
         if rows.len() < COMMON {
             let (name, count) = (table.name(), rows.len());
             return Err(Error::invalid(format!(
@@ -44,7 +44,7 @@ impl Rows {
         }
         let keep = |cells: Option<Cells>| cells.map_or(Column::Absent, |cells| Column::new(cells, &rows));
         let columns = parallel::map(threads, columns, keep);
-        let order = shuffled(&columns, &copies);
+        let order = shuffled(&columns, &copies, threads);
         let columns = parallel::map(threads, columns, |column| column.arranged(&order));
         Ok(Self { columns, copies: order.iter().map(|&row| copies[row]).collect() })
     }
@@ -55,17 +55,18 @@ impl Rows {
 }
 
 /// One of each set of equal rows, and the set's size.
-fn distinct(columns: &[Option<Cells>], count: usize) -> (Vec<u32>, Vec<u32>) {
-    let mut hashes = vec![0; count];
-    for cells in columns.iter().flatten() {
-        match cells {
-            Cells::Numbers { width, values } => {
-                add(&mut hashes, values.chunks_exact(*width), |value| (value + 0.0).to_bits());
+fn distinct(columns: &[Option<Cells>], count: usize, threads: usize) -> (Vec<u32>, Vec<u32>) {
+    let hashes = hashed(count, threads, |first, hashes| {
+        for cells in columns.iter().flatten() {
+            match cells {
+                Cells::Numbers { width, values } => {
+                    add(hashes, values[first * width..].chunks_exact(*width), |value| (value + 0.0).to_bits())
+                }
+                Cells::Levels { codes, .. } => add(hashes, codes[first..].chunks(1), u64::from),
+                Cells::Words(rows) => add(hashes, rows[first..].iter().map(Vec::as_slice), |word| word),
             }
-            Cells::Levels { codes, .. } => add(&mut hashes, codes.chunks(1), u64::from),
-            Cells::Words(rows) => add(&mut hashes, rows.iter().map(Vec::as_slice), |word| word),
         }
-    }
+    });
     let mut keys: Vec<(u64, u32)> = hashes.into_iter().zip(0..).collect();
     keys.sort_unstable_by_key(|key| key.0);
     keys.chunk_by(|a, b| a.0 == b.0).map(|equal| (equal[0].1, equal.len() as u32)).unzip()
@@ -73,25 +74,40 @@ fn distinct(columns: &[Option<Cells>], count: usize) -> (Vec<u32>, Vec<u32>) {
 
 /// Orders the rows by a hash of what may be shown of them, so that a rare value cannot even sway the
 /// sample. The hash ignores the numbers' units, so that a change of units leaves the groups as they are.
-fn shuffled(columns: &[Column], copies: &[u32]) -> Vec<usize> {
-    let mut hashes = vec![0; copies.len()];
-    for column in columns {
-        match column {
-            Column::Numbers(Numbers { width, values, .. }) => {
-                let (low, high) = values.iter().fold((f64::MAX, f64::MIN), |(low, high), &value| {
-                    (if value < low { value } else { low }, if value > high { value } else { high })
-                });
-                // No round fraction of the range falls on the edge of a cell.
-                let cells = 1e5 * std::f64::consts::PI / (high - low);
-                add(&mut hashes, values.chunks_exact(*width), |value| ((value - low) * cells) as u64);
+fn shuffled(columns: &[Column], copies: &[u32], threads: usize) -> Vec<usize> {
+    let ranges = parallel::map(threads, columns.iter().collect(), |column| {
+        let values = if let Column::Numbers(Numbers { values, .. }) = column { &values[..] } else { &[] };
+        values.iter().fold((f64::MAX, f64::MIN), |(low, high), &value| {
+            (if value < low { value } else { low }, if value > high { value } else { high })
+        })
+    });
+    let hashes = hashed(copies.len(), threads, |first, hashes| {
+        for (column, (low, high)) in columns.iter().zip(&ranges) {
+            match column {
+                Column::Numbers(Numbers { width, values, .. }) => {
+                    // No round fraction of the range falls on the edge of a cell.
+                    let cells = 1e5 * std::f64::consts::PI / (high - low);
+                    add(hashes, values[first * width..].chunks_exact(*width), |value| {
+                        ((value - low) * cells) as u64
+                    });
+                }
+                Column::Levels { codes, .. } => add(hashes, codes[first..].chunks(1), u64::from),
+                Column::Absent | Column::Withheld => {}
             }
-            Column::Levels { codes, .. } => add(&mut hashes, codes.chunks(1), u64::from),
-            Column::Absent | Column::Withheld => {}
         }
-    }
-    let mut order: Vec<usize> = (0..copies.len()).collect();
-    order.sort_unstable_by_key(|&row| (hashes[row], copies[row]));
-    order
+    });
+    let mut keys: Vec<_> = hashes.into_iter().zip(copies.iter().copied().zip(0u32..)).collect();
+    keys.sort_unstable();
+    keys.into_iter().map(|(_, (_, row))| row as usize).collect()
+}
+
+/// A hash for each row. `fill` gets a stretch of them that fits the cache, and the number of its first.
+fn hashed(count: usize, threads: usize, fill: impl Fn(usize, &mut [u64]) + Sync) -> Vec<u64> {
+    const STRETCH: usize = 2048;
+    let mut hashes = vec![0; count];
+    let stretches = hashes.chunks_mut(STRETCH).enumerate().collect();
+    parallel::map(threads, stretches, |(at, stretch)| fill(at * STRETCH, stretch));
+    hashes
 }
 
 /// Mixes a cell into each row's hash.

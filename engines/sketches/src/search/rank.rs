@@ -24,6 +24,7 @@ pub struct Ranking {
 
 /// The `n` members that should suit the user best, and the mixture of members that is nearest.
 pub fn rank(geometry: &Geometry, query: &Sketch, view: View, shortlist: &[Sketch], n: usize) -> Ranking {
+    let geometry = &geometry.narrowed(query);
     let query = geometry.embed(query, view);
     let threads = if shortlist.len() > 2 * POOL { 2 } else { 1 };
     let mut members = parallel::map(threads, shortlist.iter().enumerate().collect(), |(at, sketch)| {

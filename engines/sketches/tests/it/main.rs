@@ -3,4 +3,5 @@ mod formats;
 mod layouts;
 mod maps;
 mod privacy;
+mod search;
 mod tables;
