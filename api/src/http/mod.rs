@@ -1,6 +1,7 @@
 //! The HTTP server: GraphQL, packs and GraphiQL, behind one guard.
 
 mod graphiql;
+mod graphql;
 mod guard;
 mod pack;
 mod reply;
@@ -9,18 +10,15 @@ use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::rejection::JsonRejection;
-use axum::extract::{DefaultBodyLimit, State};
-use axum::routing::{get, post};
+use axum::routing::get;
 use axum::serve::ListenerExt;
-use axum::{Extension, Json, Router, middleware};
+use axum::{Router, middleware};
 use graven_app::{App, Principal, Secret, Session};
-use graven_values::{Code, Error, Hash, OrFail, Result};
+use graven_values::{Code, Hash, OrFail, Result};
 
-use self::reply::{Reply, blocking};
+use self::reply::blocking;
 use crate::Api;
 
-const MAX_REQUEST_BYTES: usize = 16 << 20;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 const TIDY_EVERY: Duration = Duration::from_secs(1);
 
@@ -103,26 +101,13 @@ async fn after(stopped: Arc<impl Fn() -> bool>, delay: Duration) {
 
 fn router(shared: Arc<Shared>) -> Router {
     Router::new()
-        .route("/graphql", post(graphql).layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES)))
         .route("/packs/{id}", pack::routes())
         .route_layer(middleware::from_fn_with_state(shared.clone(), guard::authenticate))
+        .route("/graphql", graphql::routes(shared.clone()))
         .merge(graphiql::routes())
         .layer(middleware::from_fn_with_state(shared.clone(), guard::check_origin))
         .route("/healthz", get(async || "ok\n"))
         .with_state(shared)
-}
-
-async fn graphql(
-    State(shared): State<Arc<Shared>>,
-    Extension(principal): Extension<Principal>,
-    request: Result<Json<async_graphql::Request>, JsonRejection>,
-) -> Reply<Json<async_graphql::Response>> {
-    let Json(request) = request.map_err(|rejection| {
-        let hint =
-            format!("post {{\"query\": …}} as application/json, in at most {} MiB", MAX_REQUEST_BYTES >> 20);
-        Error::invalid(rejection.body_text()).hint(hint)
-    })?;
-    blocking(move || Ok(Json(shared.api.execute(shared.session(principal), request)))).await
 }
 
 async fn tidy(app: Arc<App>) {
