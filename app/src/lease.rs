@@ -75,6 +75,9 @@ impl Session {
 
     pub(crate) fn tidy(&self) -> Result<()> {
         self.require(Role::Read)?;
+        if self.past.is_some() {
+            return Ok(());
+        }
         self.app.tidy(None).inspect(|()| self.look_again())
     }
 

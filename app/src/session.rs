@@ -5,10 +5,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use graven_domain::access::Role;
 use graven_domain::{Event, Position};
-use graven_projections::{Db, Fault};
+use graven_projections::{Db, Fault, Views};
 use graven_store::{Appended, Decision, Intent};
 use graven_values::{Code, Error, Result};
 
+use crate::past::Past;
 use crate::{App, Principal};
 
 /// Lives for one request. Its reads see every write that was acknowledged before it began.
@@ -17,6 +18,8 @@ pub struct Session {
     pub(crate) principal: Principal,
     /// How far the views must have come; 0 until the first read asks the log.
     seen: AtomicU64,
+    /// Where it reads the views as they once stood.
+    pub(crate) past: Option<Past>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -43,10 +46,13 @@ impl WriteOptions {
 
 impl Session {
     pub fn new(app: Arc<App>, principal: Principal) -> Self {
-        Self { app, principal, seen: AtomicU64::new(0) }
+        Self { app, principal, seen: AtomicU64::new(0), past: None }
     }
 
     pub(crate) fn require(&self, role: Role) -> Result<()> {
+        if role == Role::Write {
+            self.check_present()?;
+        }
         if self.principal.role >= role {
             return Ok(());
         }
@@ -59,10 +65,17 @@ impl Session {
 
     pub fn read<T>(&self, query: impl Fn(&Db) -> Result<T, Fault>) -> Result<T> {
         self.require(Role::Read)?;
-        self.app.views.read(self.seen()?, query)
+        self.views().read(self.seen()?, query)
+    }
+
+    pub(crate) fn views(&self) -> &Views {
+        self.past.as_ref().map_or(&self.app.views, |past| &past.views)
     }
 
     pub(crate) fn seen(&self) -> Result<Position> {
+        if let Some(past) = &self.past {
+            return Ok(past.position);
+        }
         if self.seen.load(Ordering::Relaxed) == 0 {
             self.seen.fetch_max(self.app.log.size()?.0, Ordering::Relaxed);
         }

@@ -9,6 +9,7 @@ pub mod diff;
 pub mod folder;
 pub mod market;
 pub mod model;
+pub mod past;
 pub mod pipeline;
 pub mod run;
 pub mod space;

@@ -1,10 +1,14 @@
 //! Brings a views file up to a position of the log.
 
+use std::sync::mpsc;
+use std::thread;
+
 use graven_domain::{Event, Position, Record};
 use graven_store::Log;
 use rusqlite::{Transaction, TransactionBehavior};
 
 use crate::db::{Db, Fault, Result, int, made, number_at};
+use crate::pending::Pending;
 use crate::{
     access, audit, dataset, leaderboard, market, metric, model, pack, pipeline, prune, run, space, study,
 };
@@ -12,8 +16,12 @@ use crate::{
 /// Part of the file's name. Raise it whenever a schema or a projection changes.
 pub(crate) const VERSION: u32 = 1;
 
-/// Events to a transaction: few enough to bound memory and to let other processes take turns.
-const BATCH: u64 = 4096;
+/// Events that are read at a time.
+const PAGE: u64 = 4096;
+/// Events to a transaction. Most indexes are by random ids, so each commit writes many of their pages.
+const BATCH: u64 = 128 * PAGE;
+/// In KiB, for the time of a long catch-up.
+const LARGE_CACHE: i64 = 256 << 10;
 
 const PROGRESS: &str = "
     CREATE TABLE progress (position INTEGER NOT NULL, leaf TEXT);
@@ -73,27 +81,50 @@ impl Db {
             if after >= goal {
                 break;
             }
-            let records = log.read(after, (goal.0 - after.0).min(BATCH) as usize)?;
-            let last = records.last().map(|record| record.position).ok_or_else(|| {
-                graven_values::Error::corrupt(format!("event {} is missing from the log", after.0 + 1))
-                    .hint("run `graven audit verify`")
-            })?;
-            records.iter().try_for_each(|record| self.project(record))?;
+            let last = Position(goal.0.min(after.0 + BATCH));
+            self.project_all(log, after, last)?;
             self.write("UPDATE progress SET position = ?, leaf = ?", (int(last.0), leaf_at(log, last)?))?;
             transaction.commit()?;
         }
         Ok(())
     }
 
-    fn project(&self, record: &Record) -> Result<()> {
+    /// A long stretch is read and decoded on a second thread.
+    fn project_all(&self, log: &Log, after: Position, last: Position) -> Result<()> {
+        let mut pages = (after.0..last.0)
+            .step_by(PAGE as usize)
+            .map(|after| read_page(log, after, PAGE.min(last.0 - after)));
+        let project = |page: Result<Page>| {
+            let mut pending = Pending::default();
+            page?.into_iter().try_for_each(|(record, event)| self.project(&mut pending, &record, event))?;
+            pending.flush(self)
+        };
+        if last.0 - after.0 <= PAGE {
+            return pages.try_for_each(project);
+        }
+        let usual: i64 = self.0.pragma_query_value(None, "cache_size", |row| row.get(0))?;
+        self.0.pragma_update(None, "cache_size", -LARGE_CACHE)?;
+        let projected = thread::scope(|scope| {
+            let (send, receive) = mpsc::sync_channel(2);
+            scope.spawn(move || pages.try_for_each(|page| send.send(page).ok()));
+            receive.into_iter().try_for_each(project)
+        });
+        self.0.pragma_update(None, "cache_size", usual)?;
+        projected
+    }
+
+    fn project(&self, pending: &mut Pending, record: &Record, event: Event) -> Result<()> {
         audit::project(self, record)?;
-        match Event::decode(record)? {
+        if !matches!(event, Event::Run(..) | Event::Study(..) | Event::Pack(..)) {
+            pending.flush(self)?;
+        }
+        match event {
             Event::Origin(..) => Ok(()),
             Event::Token(name, event) => access::project(self, record, name, event),
             Event::Pack(id, event) => pack::project(self, record, id, event),
-            Event::Run(id, event) => run::project(self, record, id, event),
+            Event::Run(id, event) => run::project(self, pending, record, id, event),
             Event::NamedSpace(name, event) => space::project(self, record, name, event),
-            Event::Study(name, event) => study::project(self, record, name, event),
+            Event::Study(name, event) => study::project(self, pending, record, name, event),
             Event::Dataset(name, event) => dataset::project(self, record, name, event),
             Event::Model(name, event) => model::project(self, record, name, event),
             Event::Execution(id, event) => pipeline::project(self, record, id, event),
@@ -102,6 +133,17 @@ impl Db {
             Event::TagLibrary(_, event) => market::project_tags(self, event),
         }
     }
+}
+
+type Page = Vec<(Record, Event)>;
+
+fn read_page(log: &Log, after: u64, count: u64) -> Result<Page> {
+    let records = log.read(Position(after), count as usize)?;
+    if (records.len() as u64) < count {
+        let missing = format!("event {} is missing from the log", after + records.len() as u64 + 1);
+        return Err(graven_values::Error::corrupt(missing).hint("run `graven audit verify`").into());
+    }
+    records.into_iter().map(|record| Ok(Event::decode(&record).map(|event| (record, event))?)).collect()
 }
 
 fn leaf_at(log: &Log, position: Position) -> Result<Option<String>> {

@@ -19,6 +19,7 @@ pub mod study;
 mod advance;
 mod db;
 mod page;
+mod pending;
 mod replay;
 mod search;
 mod views;

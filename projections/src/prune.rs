@@ -6,6 +6,7 @@ use graven_values::{Name, RunId};
 
 use crate::db::{Db, Result, int, made, number_at};
 use crate::run::RunView;
+use crate::study::StudyView;
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE rungs (run TEXT, rung INTEGER, study TEXT, loss REAL, position INTEGER, PRIMARY KEY (run, rung))
@@ -13,8 +14,13 @@ pub(crate) const SCHEMA: &str = "
     CREATE INDEX rungs_by_study ON rungs (study, rung, loss);";
 
 /// The first point at or past a rung counts. One that is not finite counts as the worst.
-pub(crate) fn note(db: &Db, record: &Record, study: &Name, run: RunId, segments: &[Segment]) -> Result<()> {
-    let view = made(db.study(study)?)?;
+pub(crate) fn note(
+    db: &Db,
+    record: &Record,
+    view: &StudyView,
+    run: RunId,
+    segments: &[Segment],
+) -> Result<()> {
     let (Some(pruner), Some(objective)) = (view.tuning.settings.pruner, view.plan.objectives.first()) else {
         return Ok(());
     };
@@ -22,7 +28,7 @@ pub(crate) fn note(db: &Db, record: &Record, study: &Name, run: RunId, segments:
     let points = segments.flat_map(|segment| segment.steps.iter().zip(&segment.values));
     points.filter_map(|(step, value)| Some((pruner.rung(*step)?, value))).try_for_each(|(rung, value)| {
         let loss = value.finite().map_or(f64::INFINITY, |value| objective.direction.loss(value));
-        let row = (run.to_string(), rung, &**study, loss, int(record.position.0));
+        let row = (run.to_string(), rung, &*view.name, loss, int(record.position.0));
         db.write("INSERT OR IGNORE INTO rungs VALUES (?, ?, ?, ?, ?)", row)
     })
 }

@@ -18,11 +18,14 @@ pub struct Difference {
 }
 
 impl Views {
+    /// A temporary folder beside the live views.
+    pub fn scratch(&self) -> std::io::Result<tempfile::TempDir> {
+        std::fs::create_dir_all(&self.folder).and_then(|()| tempfile::tempdir_in(&self.folder))
+    }
+
     pub fn replay(&self, seen: Position) -> Result<Replay, Error> {
         self.with(seen, |live| {
-            let folder =
-                std::fs::create_dir_all(&self.folder).and_then(|()| tempfile::tempdir_in(&self.folder));
-            let folder = folder.or_fail(Code::Unavailable, "cannot make room for a replay")?;
+            let folder = self.scratch().or_fail(Code::Unavailable, "cannot make room for a replay")?;
             let path = folder.path().join("replay.sqlite");
             let fresh = Db::open(&path, true)?;
             fresh.create_tables()?;

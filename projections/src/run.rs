@@ -2,19 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use graven_domain::Record;
 use graven_domain::job::ProcessReport;
 use graven_domain::metric::Metrics;
 use graven_domain::run::{RunEvent, RunStatus, Setup, Subject};
+use graven_domain::{Position, Record};
 use graven_values::{ExecutionId, Name, Params, RunId, Stored, WorkerId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::db::{Db, Result, int, json, made};
+use crate::db::{Db, Result, int, json};
 use crate::metric::Summary;
 use crate::page::{Page, Selection, Slice};
+use crate::pending::Pending;
 use crate::search::{Fields, Search};
-use crate::{leaderboard, metric, prune, study};
+use crate::{leaderboard, metric, prune};
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE runs (
@@ -62,7 +63,13 @@ pub struct RunFilter {
     pub search: Search,
 }
 
-pub(crate) fn project(db: &Db, record: &Record, id: RunId, event: RunEvent) -> Result<()> {
+pub(crate) fn project(
+    db: &Db,
+    pending: &mut Pending,
+    record: &Record,
+    id: RunId,
+    event: RunEvent,
+) -> Result<()> {
     if let RunEvent::RunStarted { subject, params, worker, setup } = event {
         let run = RunView {
             id,
@@ -79,43 +86,55 @@ pub(crate) fn project(db: &Db, record: &Record, id: RunId, event: RunEvent) -> R
             setup,
             process: None,
         };
-        return insert(db, record, &run);
+        if let Subject::Trial { study, .. } = &run.subject {
+            pending.count(study, run.status, 1);
+        }
+        pending.put_run(run, Some(record.position));
+        return Ok(());
     }
-    let before = made(db.run(id)?)?;
+    let (before, new) = pending.take_run(db, id)?;
     let status = before.status;
-    let run = evolve(db, record, before, event)?;
+    let run = evolve(db, pending, record, before, event)?;
     if let (Subject::Trial { study, number, .. }, true) = (&run.subject, run.status != status) {
-        study::count(db, study, status, -1)?;
-        study::count(db, study, run.status, 1)?;
+        pending.count(study, status, -1);
+        pending.count(study, run.status, 1);
         if run.status == RunStatus::Completed {
             leaderboard::enter(db, study, *number, &run)?;
         }
     }
+    pending.put_run(run, new);
+    Ok(())
+}
+
+/// `new` is the position at which it started, if it has no row yet.
+pub(crate) fn save(db: &Db, run: &RunView, new: Option<Position>) -> Result<()> {
+    let (id, status, doc) = (run.id.to_string(), <&str>::from(run.status), json(run)?);
+    let Some(position) = new else {
+        return db.write("UPDATE runs SET status = ?, doc = ? WHERE id = ?", (status, doc, id));
+    };
+    let (study, execution) = match &run.subject {
+        Subject::Trial { study, .. } => (Some(&**study), None),
+        Subject::Step { execution, .. } => (None, Some(execution.to_string())),
+    };
     db.write(
-        "UPDATE runs SET status = ?, doc = ? WHERE id = ?",
-        (<&str>::from(run.status), json(&run)?, id.to_string()),
+        "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?)",
+        (int(position.0), id, study, execution, status, doc),
     )
 }
 
-fn insert(db: &Db, record: &Record, run: &RunView) -> Result<()> {
-    let (study, execution) = match &run.subject {
-        Subject::Trial { study, .. } => {
-            study::count(db, study, run.status, 1).map(|()| (Some(&**study), None))?
-        }
-        Subject::Step { execution, .. } => (None, Some(execution.to_string())),
-    };
-    let row =
-        (int(record.position.0), run.id.to_string(), study, execution, <&str>::from(run.status), json(run)?);
-    db.write("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?)", row)
-}
-
-fn evolve(db: &Db, record: &Record, mut run: RunView, event: RunEvent) -> Result<RunView> {
+fn evolve(
+    db: &Db,
+    pending: &mut Pending,
+    record: &Record,
+    mut run: RunView,
+    event: RunEvent,
+) -> Result<RunView> {
     Ok(match event {
         RunEvent::RunStarted { .. } => run,
         RunEvent::MetricReported { segments, .. } => {
             metric::keep(db, record, run.id, &segments)?;
             if let Subject::Trial { study, .. } = &run.subject {
-                prune::note(db, record, study, run.id, &segments)?;
+                prune::note(db, record, pending.study(db, study)?, run.id, &segments)?;
             }
             segments
                 .iter()

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::db::{Db, Result, int, json, made, number_at};
 use crate::leaderboard;
 use crate::page::{Page, Selection, Slice};
+use crate::pending::Pending;
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE studies (position INTEGER PRIMARY KEY, name TEXT UNIQUE, version INTEGER, doc TEXT NOT NULL);
@@ -30,9 +31,16 @@ pub struct StudyView {
     pub finished: Option<String>,
 }
 
-pub(crate) fn project(db: &Db, record: &Record, name: Name, event: StudyEvent) -> Result<()> {
+pub(crate) fn project(
+    db: &Db,
+    pending: &mut Pending,
+    record: &Record,
+    name: Name,
+    event: StudyEvent,
+) -> Result<()> {
     let position = int(record.position.0);
-    let save = |study: StudyView| {
+    let mut save = |study: StudyView| {
+        pending.forget_study(&name);
         db.write("INSERT OR IGNORE INTO study_spaces VALUES (?, ?)", (&*study.tuning.space.name, &*name))?;
         let sql = "INSERT INTO studies VALUES (?1, ?2, 1, ?3) ON CONFLICT (name) DO UPDATE SET doc = ?3";
         db.write(sql, (position, &*name, json(&study)?))
@@ -72,7 +80,12 @@ pub(crate) fn project(db: &Db, record: &Record, name: Name, event: StudyEvent) -
             if status != RunStatus::Completed {
                 return Ok(());
             }
-            leaderboard::enter_front(db, &name, run, &Standing::new(number, study()?.plan.losses(&values)))
+            leaderboard::enter_front(
+                db,
+                &name,
+                run,
+                &Standing::new(number, pending.study(db, &name)?.plan.losses(&values)),
+            )
         }
         StudyEvent::SourceStored { .. }
         | StudyEvent::TrialInterrupted { .. }
@@ -80,9 +93,9 @@ pub(crate) fn project(db: &Db, record: &Record, name: Name, event: StudyEvent) -
     }
 }
 
-pub(crate) fn count(db: &Db, study: &Name, status: RunStatus, change: i64) -> Result<()> {
+pub(crate) fn count(db: &Db, study: &Name, status: &str, change: i64) -> Result<()> {
     let sql = "INSERT INTO trial_counts VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET count = count + ?3";
-    db.write(sql, (&**study, <&str>::from(status), change))
+    db.write(sql, (&**study, status, change))
 }
 
 impl Db {

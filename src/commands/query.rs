@@ -17,9 +17,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Answer> {
-        let variables: Map<String, Value> = serde_json::from_str(&self.variables)
-            .or_fail(Code::InvalidInput, "--variables is not a JSON object")?;
-        let data = context.client()?.graphql(&self.graphql, variables.into())?;
+        let data = context.client()?.graphql(&self.graphql, variables(&self.variables)?)?;
         context.output.show(&json!({"data": data}), |answer| format!("{answer:#}"))
     }
+}
+
+pub fn variables(text: &str) -> Result<Value> {
+    let object = serde_json::from_str::<Map<String, Value>>(text);
+    object.map(Value::from).or_fail(Code::InvalidInput, "--variables is not a JSON object")
 }

@@ -13,6 +13,7 @@ mod histories;
 mod home;
 mod manual;
 mod market;
+mod past;
 mod pipeline;
 mod repository;
 mod s3;

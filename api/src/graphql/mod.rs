@@ -13,6 +13,7 @@ mod list;
 mod market;
 mod model;
 mod node;
+mod past;
 mod pipeline;
 mod run;
 mod scalar;
@@ -34,6 +35,7 @@ const MAX_COST: usize = 500_000;
 #[derive(Default, MergedObject)]
 struct Query(
     node::NodeQuery,
+    past::PastQuery,
     space::SpaceQuery,
     study::StudyQuery,
     run::RunQuery,

@@ -21,7 +21,7 @@ use crate::{Session, WriteOptions};
 impl Session {
     /// For queries of the market's views alone.
     pub fn read_market<T>(&self, query: impl Fn(&Db) -> Result<T, Fault>) -> Result<T> {
-        self.app.views.read(self.seen()?, query)
+        self.views().read(self.seen()?, query)
     }
 
     pub fn island(&self, id: IslandId) -> Result<IslandView> {
