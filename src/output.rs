@@ -6,6 +6,8 @@ use graven_values::{Code, Error, OrFail, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::commands::Answer;
 use crate::text::printable;
@@ -66,10 +68,11 @@ pub fn progress_bar(length: u64) -> ProgressBar {
     bar
 }
 
-/// `GRAVEN_LOG=debug` shows more than warnings.
+/// `GRAVEN_LOG=debug` shows more than warnings, but only graven's: a library's trace may hold secrets.
 pub fn start_tracing() {
     let level =
         std::env::var("GRAVEN_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(tracing::Level::WARN);
-    let _ =
-        tracing_subscriber::fmt().with_max_level(level).with_target(false).with_writer(io::stderr).try_init();
+    let wanted = Targets::new().with_target("graven", level).with_default(level.min(tracing::Level::WARN));
+    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(io::stderr);
+    let _ = tracing_subscriber::registry().with(lines).with(wanted).try_init();
 }

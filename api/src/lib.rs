@@ -5,4 +5,4 @@ mod graphql;
 mod http;
 
 pub use graphql::{Api, MAX_PAGE};
-pub use http::{Server, ServerOptions};
+pub use http::{Server, ServerOptions, Tls};

@@ -14,7 +14,7 @@ use crate::lease::Expiry;
 use crate::study::Followers;
 
 const STORE_MARKER: &str = "store-id";
-const LOG_MARKER: &str = "log-id";
+pub(crate) const LOG_MARKER: &str = "log-id";
 
 /// Where things are. What has no URL is in the home folder.
 #[derive(Clone)]

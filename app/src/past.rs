@@ -29,7 +29,7 @@ impl Session {
     pub fn as_of(&self, moment: &Moment) -> Result<(Position, Self)> {
         self.require(Role::Admin)?;
         self.check_present()?;
-let position = match moment {
+        let position = match moment {
             Moment::Position(position) => self.end_of_append(*position)?,
             Moment::Time(time) => self.last_until(*time)?,
         };

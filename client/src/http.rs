@@ -72,18 +72,35 @@ impl Remote {
     }
 
     pub fn graphql(&self, request: &Value, retry: Retry) -> Result<Value> {
-        self.json(&self.call(retry, || self.http.post(format!("{}/graphql", self.base)).json(request))?)
+        let post = || self.http.post(format!("{}/graphql", self.base)).json(request);
+        // A database that goes away during a request shows as an error in a successful answer.
+        self.call_and_read(retry, post, |body| {
+            let answer = self.json(&body)?;
+            first_error(&answer).filter(|error| error.code == Code::Unavailable).map_or(Ok(answer), Err)
+        })
     }
 
     fn call(&self, retry: Retry, request: impl Fn() -> RequestBuilder) -> Result<Bytes> {
+        self.call_and_read(retry, request, Ok)
+    }
+
+    fn call_and_read<T>(
+        &self,
+        retry: Retry,
+        request: impl Fn() -> RequestBuilder,
+        read: impl Fn(Bytes) -> Result<T>,
+    ) -> Result<T> {
         let began = Instant::now();
         loop {
             let answer = request().send().and_then(|response| Ok((response.status(), response.bytes()?)));
             let error = match answer {
-                Ok((status, body)) if status.is_success() => {
-                    self.reached.store(true, Ordering::Relaxed);
-                    return Ok(body);
-                }
+                Ok((status, body)) if status.is_success() => match read(body) {
+                    Ok(answer) => {
+                        self.reached.store(true, Ordering::Relaxed);
+                        return Ok(answer);
+                    }
+                    Err(error) => error,
+                },
                 Ok((status, body)) => self.refusal(status, &body),
                 Err(error) => self.unreachable(&error),
             };
@@ -114,8 +131,11 @@ impl Remote {
     fn unreachable(&self, error: &reqwest::Error) -> Error {
         let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
         let cause = causes.last().map(ToString::to_string).unwrap_or_default();
-        Error::unavailable(format!("cannot reach {}: {cause}", self.base))
-            .hint("check --url or GRAVEN_URL, and that `graven serve` runs there")
+        let hint = match cause.contains("certificate") {
+            true => "use a host name that the certificate has; for a private authority, set SSL_CERT_FILE",
+            false => "check --url or GRAVEN_URL, and that `graven serve` runs there",
+        };
+        Error::unavailable(format!("cannot reach {}: {cause}", self.base)).hint(hint)
     }
 
     fn pack_url(&self, id: PackId) -> String {

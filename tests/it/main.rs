@@ -13,6 +13,7 @@ mod histories;
 mod home;
 mod manual;
 mod market;
+mod operating;
 mod past;
 mod pipeline;
 mod repository;

@@ -9,17 +9,17 @@ use crate::server::Server;
 
 const PACK: &str = "000102030405060708090a0b0c0d0e0f";
 
-fn http() -> Client {
+pub fn http() -> Client {
     // Building a graven client chooses the process's TLS provider, which reqwest needs.
     graven_client::Client::remote("http://127.0.0.1", None).unwrap();
     Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
 }
 
-fn graphql(server: &Server) -> RequestBuilder {
+pub fn graphql(server: &Server) -> RequestBuilder {
     http().post(format!("{}/graphql", server.url)).json(&json!({"query": "{ __typename }"}))
 }
 
-fn status(request: RequestBuilder) -> StatusCode {
+pub fn status(request: RequestBuilder) -> StatusCode {
     request.send().unwrap().status()
 }
 

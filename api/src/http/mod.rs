@@ -3,24 +3,29 @@
 mod graphiql;
 mod graphql;
 mod guard;
+mod health;
+mod listen;
+mod metrics;
 mod pack;
 mod reply;
+mod tls;
+mod trace;
+mod upkeep;
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::routing::get;
-use axum::serve::ListenerExt;
 use axum::{Router, middleware};
 use graven_app::{App, Principal, Secret, Session};
 use graven_values::{Code, Hash, OrFail, Result};
 
-use self::reply::blocking;
+pub use self::tls::Tls;
 use crate::Api;
 
-const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
-const TIDY_EVERY: Duration = Duration::from_secs(1);
+/// For blocking work that no connection waits for any more.
+const ABANDONED_WORK_GRACE: Duration = Duration::from_secs(3);
 
 pub struct ServerOptions {
     pub listen: String,
@@ -28,6 +33,9 @@ pub struct ServerOptions {
     pub allowed_hosts: Vec<String>,
     /// Who the sign-in link's holder acts as.
     pub owner: Principal,
+    pub tls: Option<Tls>,
+    /// How long to go on serving, though not ready, once told to stop.
+    pub drain: Duration,
 }
 
 pub struct Server {
@@ -42,6 +50,8 @@ struct Shared {
     options: ServerOptions,
     /// Of the sign-in link's token, which is never stored and ends with the process.
     owner_digest: Hash,
+    health: health::Health,
+    metrics: metrics::Metrics,
 }
 
 impl Shared {
@@ -54,15 +64,21 @@ impl Server {
     pub fn bind(app: Arc<App>, options: ServerOptions, owner_token: &Secret) -> Result<Self> {
         let listen = || {
             let listener = TcpListener::bind(&options.listen)?;
-            listener.set_nonblocking(true)?;
             std::io::Result::Ok((listener.local_addr()?, listener))
         };
         let (address, listener) = listen()
             .or_fail(Code::InvalidInput, format_args!("cannot listen on {}", options.listen))
             .map_err(|error| error.hint("give a free HOST:PORT with --listen"))?;
         app.grant_grace();
-        let shared =
-            Shared { app, api: Api::default(), address, options, owner_digest: owner_token.digest() };
+        let shared = Shared {
+            app,
+            api: Api::default(),
+            address,
+            options,
+            owner_digest: owner_token.digest(),
+            health: Default::default(),
+            metrics: Default::default(),
+        };
         Ok(Self { listener, shared: Arc::new(shared) })
     }
 
@@ -70,52 +86,26 @@ impl Server {
         self.shared.address
     }
 
-    /// Serves until `stopped` says so, then gives the requests under way a few seconds to finish.
+    /// Serves until `stopped` says so, then gives the requests under way some time to finish.
     pub fn run(self, stopped: impl Fn() -> bool + Send + Sync + 'static) -> Result<()> {
         let Self { listener, shared } = self;
         let runtime = tokio::runtime::Runtime::new().or_fail(Code::Unavailable, "cannot start the server")?;
-        let served = runtime.block_on(async {
-            tokio::spawn(tidy(shared.app.clone()));
-            // Without this, a small answer can wait 40 ms for the acknowledgement of its headers.
-            let listener =
-                tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
-            let stopped = Arc::new(stopped);
-            let serving = axum::serve(listener, router(shared))
-                .with_graceful_shutdown(after(stopped.clone(), Duration::ZERO));
-            tokio::select! {
-                served = serving => served,
-                () = after(stopped, SHUTDOWN_GRACE) => Ok(()),
-            }
-        });
-        runtime.shutdown_timeout(SHUTDOWN_GRACE);
+        runtime.spawn(upkeep::keep_up(shared.clone()));
+        let served = runtime.block_on(listen::serve(listener, router(shared.clone()), shared, stopped));
+        runtime.shutdown_timeout(ABANDONED_WORK_GRACE);
         served.or_fail(Code::Unavailable, "the server failed")
     }
-}
-
-async fn after(stopped: Arc<impl Fn() -> bool>, delay: Duration) {
-    while !stopped() {
-        tokio::time::sleep(Duration::from_millis(50)).await;
-    }
-    tokio::time::sleep(delay).await;
 }
 
 fn router(shared: Arc<Shared>) -> Router {
     Router::new()
         .route("/packs/{id}", pack::routes())
+        .route("/metrics", get(metrics::scrape))
         .route_layer(middleware::from_fn_with_state(shared.clone(), guard::authenticate))
         .route("/graphql", graphql::routes(shared.clone()))
         .merge(graphiql::routes())
         .layer(middleware::from_fn_with_state(shared.clone(), guard::check_origin))
-        .route("/healthz", get(async || "ok\n"))
+        .merge(health::routes())
+        .layer(middleware::from_fn_with_state(shared.clone(), trace::observe))
         .with_state(shared)
-}
-
-async fn tidy(app: Arc<App>) {
-    loop {
-        tokio::time::sleep(TIDY_EVERY).await;
-        let app = app.clone();
-        if let Err(refusal) = blocking(move || app.tidy(None)).await {
-            tracing::warn!("cannot expire leases: {}", refusal.0);
-        }
-    }
 }

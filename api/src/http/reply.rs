@@ -35,5 +35,8 @@ impl IntoResponse for Refusal {
 }
 
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Reply<T> {
-    Ok(tokio::task::spawn_blocking(work).await.or_fail(Code::Internal, "the request failed")??)
+    let span = tracing::Span::current();
+    Ok(tokio::task::spawn_blocking(move || span.in_scope(work))
+        .await
+        .or_fail(Code::Internal, "the request failed")??)
 }

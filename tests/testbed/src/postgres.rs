@@ -16,10 +16,11 @@ use crate::watchdog::Watchdog;
 
 /// A server with default durability. It stops, and its files go, when this is dropped or the process ends.
 pub struct Postgres {
-    _watchdog: Watchdog,
+    watchdog: Option<Watchdog>,
     site: Site,
     port: u16,
     password: String,
+    settings: Vec<&'static str>,
     databases: AtomicU32,
 }
 
@@ -46,6 +47,17 @@ impl Postgres {
         format!("postgres://graven:{}@127.0.0.1:{}/{name}", self.password, self.port)
     }
 
+    /// Ends the server as a crash would, with no checkpoint. Its files stay.
+    pub fn crash(&mut self) {
+        self.watchdog.take().expect("the server is running").end_keeping_files();
+    }
+
+    /// Starts it again on the same port, and waits until it has recovered.
+    pub fn recover(&mut self) {
+        self.launch();
+        assert!(self.becomes_ready(), "PostgreSQL did not recover:\n{}", self.site.read("log"));
+    }
+
     fn start_with(prepare: impl Fn(&Site) -> Vec<&'static str>) -> Self {
         let mut log = String::new();
         // Another process may take the port between our choosing it and the server's binding it.
@@ -56,7 +68,7 @@ impl Postgres {
             initdb.args(["-D", "data", "-U", "graven", "-E", "UTF8", "--locale=C", "--no-sync"]);
             run(initdb.args(["--auth=password", "--pwfile=password"]));
             let settings = prepare(&site);
-            let server = Self::launch(site, password, &settings);
+            let server = Self::on_free_port(site, password, settings);
             if server.becomes_ready() {
                 return server;
             }
@@ -65,14 +77,21 @@ impl Postgres {
         panic!("PostgreSQL did not start:\n{log}");
     }
 
-    fn launch(site: Site, password: String, settings: &[&str]) -> Self {
+    fn on_free_port(site: Site, password: String, settings: Vec<&'static str>) -> Self {
         let port =
             TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).expect("a port").port();
+        let mut server =
+            Self { watchdog: None, site, port, password, settings, databases: AtomicU32::new(0) };
+        server.launch();
+        server
+    }
+
+    fn launch(&mut self) {
+        let (site, port) = (&self.site, self.port);
         let arguments = ["-D", "data", "-h", "127.0.0.1", "-p", &port.to_string(), "-k", "", "-N", "400"];
         let (shell, program) = (site.command("/bin/sh"), site.programs.join("postgres"));
-        let _watchdog =
-            Watchdog::spawn(shell, site.folder.path(), "QUIT", &program, &[&arguments, settings].concat());
-        Self { _watchdog, site, port, password, databases: AtomicU32::new(0) }
+        let arguments = [&arguments, &self.settings[..]].concat();
+        self.watchdog = Some(Watchdog::spawn(shell, site.folder.path(), "QUIT", &program, &arguments));
     }
 
     fn becomes_ready(&self) -> bool {
