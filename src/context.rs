@@ -51,13 +51,15 @@ impl Context {
 
     /// With no home named, looks for one from `folder` upwards.
     pub fn client_near(&self, folder: &Path) -> Result<Client> {
-        // A flag beats a variable, so --home beats GRAVEN_URL.
-        let url =
-            self.place.url.clone().or_else(|| variable("GRAVEN_URL").filter(|_| self.place.home.is_none()));
-        match url {
+        match self.server_url() {
             Some(url) => Client::remote(&url, variable("GRAVEN_TOKEN").as_deref()),
             None => Ok(Client::local(self.app_near(folder)?, user())),
         }
+    }
+
+    /// A flag beats a variable, so --home beats GRAVEN_URL.
+    pub fn server_url(&self) -> Option<String> {
+        self.place.url.clone().or_else(|| variable("GRAVEN_URL").filter(|_| self.place.home.is_none()))
     }
 
     /// Someone else's market and its URL, if one is named. It never gets the token for `--url`.
@@ -69,8 +71,12 @@ impl Context {
     }
 
     pub fn app_near(&self, folder: &Path) -> Result<Arc<App>> {
+        App::open(&self.storage(folder)?, &user().actor)
+    }
+
+    pub fn storage(&self, folder: &Path) -> Result<Storage> {
         let (database_url, blobs_url) = (variable("GRAVEN_DATABASE_URL"), variable("GRAVEN_BLOBS_URL"));
-        App::open(&Storage { home: self.home(folder)?, database_url, blobs_url }, &user().actor)
+        Ok(Storage { home: self.home(folder)?, database_url, blobs_url })
     }
 
     pub fn named_home(&self) -> Option<PathBuf> {

@@ -3,6 +3,7 @@
 
 mod access;
 mod audit;
+mod backup;
 mod branch;
 mod collect;
 mod dataset;
@@ -25,6 +26,7 @@ mod study;
 mod verify;
 
 pub use access::{Principal, Secret};
+pub use backup::{Backup, Copied};
 pub use branch::{Committed, TempCommit};
 pub use collect::Collected;
 pub use diff::{Change, Diff, DiffOptions};

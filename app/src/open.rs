@@ -13,7 +13,7 @@ use graven_values::{Code, Error, LogId, Result, StoreId};
 use crate::lease::Expiry;
 use crate::study::Followers;
 
-const STORE_MARKER: &str = "store-id";
+pub(crate) const STORE_MARKER: &str = "store-id";
 pub(crate) const LOG_MARKER: &str = "log-id";
 
 /// Where things are. What has no URL is in the home folder.
@@ -52,7 +52,7 @@ impl App {
 }
 
 impl Storage {
-    fn database(&self) -> Result<Database> {
+    pub(crate) fn database(&self) -> Result<Database> {
         match &self.database_url {
             None => Ok(Database::Sqlite(self.home.join("log.sqlite"))),
             Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
@@ -64,7 +64,7 @@ impl Storage {
         }
     }
 
-    fn blobs(&self) -> Result<Blobs> {
+    pub(crate) fn blobs(&self) -> Result<Blobs> {
         let Some(url) = &self.blobs_url else { return Blobs::folder(self.home.join("blobs")) };
         match url.split_once("://") {
             Some(("file", path)) => Blobs::folder(path),
@@ -104,7 +104,7 @@ fn bind(log: &Log, blobs: &Blobs, actor: &str) -> Result<LogId> {
     if serves == id.to_string() { Ok(id) } else { Err(mismatch()) }
 }
 
-fn mismatch() -> Error {
+pub(crate) fn mismatch() -> Error {
     Error::invalid("the log and the blob store do not belong together").hint(
         "use the --home or GRAVEN_BLOBS_URL that this log was created with; a new GRAVEN_DATABASE_URL needs a new home",
     )

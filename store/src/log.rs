@@ -15,6 +15,7 @@ use crate::writer::{Appended, Decision, Intent, Pending, Queue};
 /// Reads check each event against its stored hash, and fail with `Code::Corrupt` if they differ.
 pub struct Log {
     queue: Queue,
+    pub(crate) database: Database,
     pub(crate) pool: Arc<Pool>,
     pub(crate) notes: Arc<Pool>,
 }
@@ -24,7 +25,7 @@ impl Log {
     pub fn open(database: &Database) -> Result<Self> {
         let (pool, notes) = database.pools();
         pool.with(|connection| connection.migrate())?;
-        Ok(Self { queue: Queue::start(database.clone())?, pool, notes })
+        Ok(Self { queue: Queue::start(database.clone())?, database: database.clone(), pool, notes })
     }
 
     /// Queues an intent, waiting only if the queue is full. Intents are decided in the order queued.

@@ -12,6 +12,9 @@ use crate::tree::{Tree, TreeHash};
 /// How many events a long read asks for at a time.
 pub(crate) const PAGE: usize = 4096;
 
+pub(crate) const RANGE: &str =
+    "SELECT position, hash, body FROM events WHERE position > $1 AND position <= $2 ORDER BY position";
+
 /// The tree in the one row of `size, peaks` that `query` shows.
 pub(crate) fn tree(query: impl FnOnce(Visit) -> Result<()>) -> Result<Tree> {
     let mut heads = Vec::new();
@@ -32,11 +35,9 @@ impl dyn Connection + '_ {
 
     /// Shows every event after `after` up to `last`, which the log must have reached.
     pub fn scan(&mut self, after: u64, last: u64, mut visit: impl FnMut(Record, TreeHash)) -> Result<()> {
-        let sql = "SELECT position, hash, body FROM events WHERE position > $1 AND position <= $2 \
-                   ORDER BY position";
         let mut reached = after;
         if reached < last {
-            self.query(sql, &[Cell::int(after), Cell::int(last)], &mut |cells| {
+            self.query(RANGE, &[Cell::int(after), Cell::int(last)], &mut |cells| {
                 reached += 1;
                 if row::position(cells).0 != reached {
                     return Err(damaged(Position(reached), "is missing"));

@@ -2,6 +2,7 @@
 
 mod api;
 mod audit;
+mod backup;
 mod collect;
 mod crashes;
 mod data;

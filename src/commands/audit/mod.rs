@@ -1,5 +1,7 @@
 //! `graven audit`
 
+mod export;
+mod import;
 mod log;
 mod replay;
 mod verify;
@@ -18,6 +20,10 @@ pub enum Command {
     Verify(verify::Args),
     /// Rebuild the views from the log; exit 1 if the live ones differed
     Replay(replay::Args),
+    /// Write the log and its packs to one archive: a backup
+    Export(export::Args),
+    /// Restore archives into an empty home, or add increments to the log that they continue
+    Import(import::Args),
 }
 
 impl Command {
@@ -26,6 +32,8 @@ impl Command {
             Self::Log(args) => args.run(context),
             Self::Verify(args) => args.run(context),
             Self::Replay(args) => args.run(context),
+            Self::Export(args) => args.run(context),
+            Self::Import(args) => args.run(context),
         }
     }
 }
