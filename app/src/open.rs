@@ -10,6 +10,7 @@ use graven_projections::Views;
 use graven_store::{Blobs, Database, Intent, Log};
 use graven_values::{Code, Error, LogId, Result, StoreId};
 
+use crate::key_file::KeyFile;
 use crate::lease::Expiry;
 use crate::study::Followers;
 
@@ -29,6 +30,7 @@ pub struct App {
     pub(crate) log: Arc<Log>,
     pub(crate) blobs: Blobs,
     pub(crate) views: Views,
+    pub(crate) key_file: KeyFile,
     pub(crate) followers: Followers,
     pub(crate) expiry: Expiry,
 }
@@ -45,6 +47,7 @@ impl App {
             log,
             blobs,
             views,
+            key_file: KeyFile::of(&storage.home),
             followers: Followers::default(),
             expiry: Expiry::default(),
         }))

@@ -11,6 +11,7 @@ pub mod market;
 pub mod model;
 pub mod past;
 pub mod pipeline;
+pub mod proof;
 pub mod run;
 pub mod space;
 pub mod study;

@@ -15,6 +15,7 @@ use crate::origin::Origin;
 use crate::pack::Pack;
 use crate::pipeline::Execution;
 use crate::run::Run;
+use crate::signing::Signing;
 use crate::space::NamedSpace;
 use crate::study::Study;
 
@@ -44,6 +45,7 @@ macro_rules! events {
 
 events!(
     Origin: Name,
+    Signing: Name,
     Token: Name,
     Pack: PackId,
     Run: RunId,

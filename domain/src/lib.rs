@@ -16,6 +16,7 @@ pub mod pipeline;
 pub mod prune;
 pub mod reference;
 pub mod run;
+pub mod signing;
 pub mod space;
 pub mod study;
 

@@ -119,7 +119,7 @@ impl Db {
             pending.flush(self)?;
         }
         match event {
-            Event::Origin(..) => Ok(()),
+            Event::Origin(..) | Event::Signing(..) => Ok(()),
             Event::Token(name, event) => access::project(self, record, name, event),
             Event::Pack(id, event) => pack::project(self, record, id, event),
             Event::Run(id, event) => run::project(self, pending, record, id, event),

@@ -78,6 +78,12 @@ impl Tree {
         completed
     }
 
+    /// Adds a whole perfect subtree, which must be smaller than any before it.
+    pub fn graft(&mut self, root: TreeHash, height: u32) {
+        self.size += 1 << height;
+        self.peaks.push(root.0);
+    }
+
     pub fn head(&self) -> Head {
         let peaks = self.peaks.iter().rev().copied().map(TreeHash);
         let root = peaks.reduce(|right, left| TreeHash::parent(left, right));

@@ -15,6 +15,7 @@ mod model;
 mod node;
 mod past;
 mod pipeline;
+mod proof;
 mod run;
 mod scalar;
 mod search;
@@ -45,6 +46,7 @@ struct Query(
     model::ModelQuery,
     pipeline::PipelineQuery,
     market::MarketQuery,
+    proof::ProofQuery,
     audit::AuditQuery,
     access::AccessQuery,
 );
@@ -61,6 +63,7 @@ struct Mutation(
     model::ModelMutation,
     pipeline::PipelineMutation,
     market::MarketMutation,
+    proof::ProofMutation,
     audit::AuditMutation,
     access::AccessMutation,
 );
