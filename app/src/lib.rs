@@ -1,6 +1,8 @@
 //! The use cases, written once: each reads views, computes, and appends. Access is checked here.
 //! Every call blocks.
 
+pub mod webhook;
+
 mod access;
 mod audit;
 mod backup;

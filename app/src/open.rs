@@ -13,6 +13,7 @@ use graven_values::{Code, Error, LogId, Result, StoreId};
 use crate::key_file::KeyFile;
 use crate::lease::Expiry;
 use crate::study::Followers;
+use crate::webhook::Webhooks;
 
 pub(crate) const STORE_MARKER: &str = "store-id";
 pub(crate) const LOG_MARKER: &str = "log-id";
@@ -31,6 +32,7 @@ pub struct App {
     pub(crate) blobs: Blobs,
     pub(crate) views: Views,
     pub(crate) key_file: KeyFile,
+    pub(crate) webhooks: Webhooks,
     pub(crate) followers: Followers,
     pub(crate) expiry: Expiry,
 }
@@ -48,6 +50,7 @@ impl App {
             blobs,
             views,
             key_file: KeyFile::of(&storage.home),
+            webhooks: Webhooks::new(&storage.home),
             followers: Followers::default(),
             expiry: Expiry::default(),
         }))

@@ -16,6 +16,7 @@ pub mod run;
 pub mod space;
 pub mod study;
 pub mod trial;
+pub mod webhook;
 
 mod client;
 mod files;

@@ -1,7 +1,7 @@
 //! Any event of the log, decoded, with the id of the thing that it happened to.
 
 use cqrs_es::Aggregate;
-use graven_values::{Error, ExecutionId, IslandId, LearnwareId, Name, PackId, Result, RunId};
+use graven_values::{Error, ExecutionId, IslandId, LearnwareId, Name, PackId, Result, RunId, WebhookId};
 use strum::VariantNames;
 
 use crate::Record;
@@ -18,6 +18,7 @@ use crate::run::Run;
 use crate::signing::Signing;
 use crate::space::NamedSpace;
 use crate::study::Study;
+use crate::webhook::Webhook;
 
 macro_rules! events {
     ($($aggregate:ident: $id:ty),*) => {
@@ -27,6 +28,9 @@ macro_rules! events {
         }
 
         impl Event {
+            /// What comes before the slash in each stream's name.
+            pub const STREAM_TYPES: &[&str] = &[$(<$aggregate>::TYPE),*];
+
             pub fn decode(record: &Record) -> Result<Self> {
                 match record.stream.split_once('/') {
                     $(Some((<$aggregate>::TYPE, id)) => Ok(Self::$aggregate(id.parse()?, record.decode()?)),)*
@@ -54,6 +58,7 @@ events!(
     Dataset: Name,
     Model: Name,
     Execution: ExecutionId,
+    Webhook: WebhookId,
     Island: IslandId,
     Learnware: LearnwareId,
     TagLibrary: Name

@@ -19,6 +19,7 @@ pub mod run;
 pub mod signing;
 pub mod space;
 pub mod study;
+pub mod webhook;
 
 mod codec;
 mod decide;

@@ -44,6 +44,7 @@ impl Db {
             run::SCHEMA,
             space::SCHEMA,
             study::SCHEMA,
+            crate::webhook::SCHEMA,
         ];
         Ok(self
             .0
@@ -128,6 +129,7 @@ impl Db {
             Event::Dataset(name, event) => dataset::project(self, record, name, event),
             Event::Model(name, event) => model::project(self, record, name, event),
             Event::Execution(id, event) => pipeline::project(self, record, id, event),
+            Event::Webhook(id, event) => crate::webhook::project(self, record, id, event),
             Event::Island(id, event) => market::project_island(self, record, id, event),
             Event::Learnware(id, event) => market::project_learnware(self, record, id, event),
             Event::TagLibrary(_, event) => market::project_tags(self, event),

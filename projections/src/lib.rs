@@ -15,6 +15,7 @@ pub mod prune;
 pub mod run;
 pub mod space;
 pub mod study;
+pub mod webhook;
 
 mod advance;
 mod db;

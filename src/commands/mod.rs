@@ -16,6 +16,7 @@ mod space;
 mod study;
 mod token;
 mod tune;
+mod webhook;
 
 use clap::Subcommand;
 use graven_values::Result;
@@ -70,6 +71,9 @@ pub enum Command {
     /// Tokens for a server
     #[command(subcommand)]
     Token(token::Command),
+    /// Post events to other services
+    #[command(subcommand)]
+    Webhook(webhook::Command),
     /// Run a GraphQL query or mutation
     Query(query::Args),
     /// Serve GraphQL and GraphiQL
@@ -94,6 +98,7 @@ impl Command {
             Self::Pipeline(command) => command.run(context),
             Self::Audit(command) => command.run(context),
             Self::Token(command) => command.run(context),
+            Self::Webhook(command) => command.run(context),
             Self::Query(args) => args.run(context),
             Self::Serve(args) => args.run(context),
             Self::Completions(args) => args.run(context),

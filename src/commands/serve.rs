@@ -46,7 +46,9 @@ impl Args {
             tls,
             drain: self.drain,
         };
-        let server = Server::bind(context.app_near(Path::new("."))?, options, &secret)?;
+        let app = context.app_near(Path::new("."))?;
+        let server = Server::bind(app.clone(), options, &secret)?;
+        let _webhooks = graven_workers::webhook::Sender::start(app)?;
         let mut address = server.address();
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());

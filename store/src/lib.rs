@@ -2,6 +2,7 @@
 //! PostgreSQL; operational state beside it; and the blob store. Every call blocks.
 
 mod blobs;
+mod claims;
 mod database;
 mod log;
 mod notes;
@@ -15,6 +16,7 @@ mod verify;
 mod writer;
 
 pub use blobs::Blobs;
+pub use claims::Claim;
 pub use database::Database;
 pub use log::Log;
 pub use proof::Inclusion;

@@ -16,8 +16,7 @@ impl Log {
     /// Counts the worker as alive for `term` from now, by the database's clock.
     pub fn renew_lease(&self, worker: WorkerId, term: Duration) -> Result<()> {
         let key = format!("{LEASE}{worker}");
-        // Half the range, so that adding the time cannot overflow.
-        let term = Cell::int(term.as_millis().min(1 << 62));
+        let term = lease_term(term);
         self.notes.with(|connection| {
             let now = connection.clock();
             let renew = format!(
@@ -82,16 +81,38 @@ impl Log {
         self.change(set, &[Cell::text(&key), Cell::Blob(value)])
     }
 
-    fn remove(&self, key: &str) -> Result<()> {
+    /// What follows `folder/` in the keys of the notes that begin so.
+    pub fn notes_in(&self, folder: &str) -> Result<Vec<String>> {
+        // '0' is the character after '/'.
+        let (from, to) = (note_key(&format!("{folder}/"))?, note_key(&format!("{folder}0"))?);
+        self.notes.with(|connection| {
+            let mut names = vec![];
+            let keys = "SELECT key FROM notes WHERE key >= $1 AND key < $2";
+            connection.query(keys, &[Cell::text(&from), Cell::text(&to)], &mut |cells| {
+                if let [Cell::Text(key)] = cells {
+                    names.push(String::from_utf8_lossy(&key[from.len()..]).into_owned());
+                }
+                Ok(())
+            })?;
+            Ok(names)
+        })
+    }
+
+    pub(crate) fn remove(&self, key: &str) -> Result<()> {
         self.change("DELETE FROM notes WHERE key = $1", &[Cell::text(key)])
     }
 
-    fn change(&self, sql: &str, parameters: &[Cell]) -> Result<()> {
+    pub(crate) fn change(&self, sql: &str, parameters: &[Cell]) -> Result<()> {
         self.notes.with(|connection| connection.query(sql, parameters, &mut |_| Ok(())))
     }
 }
 
-fn note_key(key: &str) -> Result<String> {
+/// At most half the range, so that adding the time cannot overflow.
+pub(crate) fn lease_term(term: Duration) -> Cell<'static> {
+    Cell::int(term.as_millis().min(1 << 62))
+}
+
+pub(crate) fn note_key(key: &str) -> Result<String> {
     check_name("note's key", key).map(|()| format!("{NOTE}{key}"))
 }
 

@@ -4,6 +4,7 @@ pub mod fit;
 pub mod market;
 pub mod pipeline;
 pub mod tune;
+pub mod webhook;
 
 mod execution;
 mod reports;

@@ -21,6 +21,7 @@ mod scalar;
 mod search;
 mod space;
 mod study;
+mod webhook;
 mod write;
 
 use async_graphql::{Context, EmptySubscription, MergedObject, Request, Response, Schema, ServerError};
@@ -47,6 +48,7 @@ struct Query(
     pipeline::PipelineQuery,
     market::MarketQuery,
     proof::ProofQuery,
+    webhook::WebhookQuery,
     audit::AuditQuery,
     access::AccessQuery,
 );
@@ -64,6 +66,7 @@ struct Mutation(
     pipeline::PipelineMutation,
     market::MarketMutation,
     proof::ProofMutation,
+    webhook::WebhookMutation,
     audit::AuditMutation,
     access::AccessMutation,
 );
