@@ -27,6 +27,7 @@ impl Principal {
 }
 
 /// A token's text. It has no `Debug` or `Display`, so that it cannot slip into a trace.
+#[derive(Clone)]
 pub struct Secret(String);
 
 impl Secret {
@@ -60,6 +61,14 @@ impl App {
 }
 
 impl Session {
+    /// Refuses a caller that no use case of this kind would serve, so that none has to be started.
+    pub fn require_entry(&self, writes: bool, in_market: bool) -> Result<()> {
+        match self.principal.role {
+            Role::Market if in_market => Ok(()),
+            _ => self.require(if writes { Role::Write } else { Role::Read }),
+        }
+    }
+
     /// Takes no idempotency key: the secret is not kept, so it could not be given out again.
     pub fn create_token(&self, name: Name, role: Role) -> Result<Written<Secret>> {
         self.require(Role::Admin)?;

@@ -31,6 +31,7 @@ mod verify;
 
 pub use access::{Principal, Secret};
 pub use backup::{Backup, Copied};
+pub use audit::Tip;
 pub use branch::{Committed, TempCommit};
 pub use collect::Collected;
 pub use diff::{Change, Diff, DiffOptions};

@@ -44,6 +44,19 @@ pub struct Difference {
     pub rows: u64,
 }
 
+/// An event must meet every part that is given.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EventFilter {
+    /// Any one of these. With none, any type.
+    pub types: Vec<String>,
+    pub stream: Option<String>,
+    pub stream_prefix: Option<String>,
+    pub actor: Option<String>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
 impl Client {
     /// Hands over the events after a position, a page at a time.
     pub fn events(
@@ -53,13 +66,34 @@ impl Client {
         after: u64,
         take: impl FnMut(Vec<Event>) -> Result<()>,
     ) -> Result<()> {
+        let types = kind.map(str::to_owned).into_iter().collect();
+        let filter = EventFilter { types, stream: stream.map(str::to_owned), ..EventFilter::default() };
+        self.find_events(&filter, after, usize::MAX, take)
+    }
+
+    /// Hands over up to `limit` events after a position, a page at a time.
+    pub fn find_events(
+        &self,
+        filter: &EventFilter,
+        after: u64,
+        limit: usize,
+        take: impl FnMut(Vec<Event>) -> Result<()>,
+    ) -> Result<()> {
         let query = format!(
-            "query($type: String, $stream: String, $first: Int, $after: String) {{
-                events(type: $type, stream: $stream, first: $first, after: $after) {{
+            "query($types: [String!], $stream: String, $streamPrefix: String, $actor: String, $since: Time,
+                   $until: Time, $first: Int, $after: String) {{
+                events(types: $types, stream: $stream, streamPrefix: $streamPrefix, actor: $actor, since: $since,
+                       until: $until, first: $first, after: $after) {{
                     nodes {{ position stream version type time actor correlation causation data }} {PAGE_INFO} }} }}"
         );
-        let variables = json!({"type": kind, "stream": stream, "after": after.to_string()});
-        self.pages((&query, variables, "/events"), usize::MAX, take)
+        let mut variables = json!(filter);
+        variables["after"] = after.to_string().into();
+        self.pages((&query, variables, "/events"), limit, take)
+    }
+
+    /// The last event's position.
+    pub fn last_position(&self) -> Result<u64> {
+        self.ask("{ log { size } }", json!({}), "/log/size")
     }
 
     pub fn verify(&self) -> Result<Verdict> {

@@ -2,6 +2,7 @@
 
 use async_graphql::{Context, Json, Object, SimpleObject};
 use graven_domain::Record;
+use graven_projections::audit::EventFilter;
 use graven_values::Result;
 use serde_json::Value;
 
@@ -19,7 +20,7 @@ struct Log {
 }
 
 #[derive(SimpleObject)]
-struct Event {
+pub struct Event {
     /// From 1, with no gaps. It is also the event's cursor.
     position: Long,
     stream: String,
@@ -93,12 +94,20 @@ impl AuditQuery {
         &self,
         ctx: &Context<'_>,
         #[graphql(name = "type")] kind: Option<String>,
+        #[graphql(desc = "Any one of these, or `type`.")] types: Option<Vec<String>>,
         stream: Option<String>,
+        stream_prefix: Option<String>,
+        actor: Option<String>,
+        #[graphql(desc = "At this time or later.")] since: Option<Time>,
+        #[graphql(desc = "Before this time.")] until: Option<Time>,
         first: Option<u32>,
         after: Option<String>,
         #[graphql(default)] reverse: bool,
     ) -> Result<List<Event>> {
-        let read = |slice| session(ctx).events(kind.as_deref(), stream.as_deref(), slice);
+        let (since, until) = (since.map(|time| time.0), until.map(|time| time.0));
+        let kinds = types.into_iter().flatten().chain(kind).collect();
+        let filter = EventFilter { kinds, stream, stream_prefix, actor, since, until };
+        let read = |slice| session(ctx).events(&filter, slice);
         list(ctx, (first, after, reverse), Event::from, read)
     }
 

@@ -2,12 +2,14 @@
 //! a whole request runs on one thread, with no hand-over for each field.
 
 mod access;
+mod admission;
 mod audit;
 mod branch;
 mod collect;
 mod dataset;
 mod diff;
 mod files;
+mod follow;
 mod lease;
 mod list;
 mod market;
@@ -24,10 +26,13 @@ mod study;
 mod webhook;
 mod write;
 
-use async_graphql::{Context, EmptySubscription, MergedObject, Request, Response, Schema, ServerError};
-use graven_app::Session;
+use async_graphql::{Context, MergedObject, Request, Response, Schema, ServerError};
+use futures::stream::{self, BoxStream, StreamExt};
+use graven_app::{Session, Tip};
 use graven_values::{Code, Error};
+use tokio::sync::watch;
 
+pub use admission::operation_type;
 pub use list::MAX_PAGE;
 
 const MAX_DEPTH: usize = 20;
@@ -72,25 +77,62 @@ struct Mutation(
 );
 
 #[derive(Clone)]
-pub struct Api(Schema<Query, Mutation, EmptySubscription>);
+pub struct Api(Schema<Query, Mutation, follow::Subscription>);
 
 impl Default for Api {
     fn default() -> Self {
-        let builder = Schema::build(Query::default(), Mutation::default(), EmptySubscription);
+        let builder = Schema::build(Query::default(), Mutation::default(), follow::Subscription);
         Self(builder.limit_depth(MAX_DEPTH).limit_complexity(MAX_COST).finish())
     }
 }
 
 impl Api {
-    pub fn execute(&self, session: Session, request: Request) -> Response {
-        let mut response = pollster::block_on(self.0.execute(request.data(session)));
-        response.errors.iter_mut().for_each(add_code);
-        response
+    pub fn execute(&self, session: Session, mut request: Request) -> Response {
+        coded(match admission::admit(&session, &mut request) {
+            Ok(()) => pollster::block_on(self.0.execute(request.data(session))),
+            Err(error) => Response::from_errors(vec![error]),
+        })
+    }
+
+    /// Polling the stream blocks, except while it waits for `tip` to move.
+    pub(crate) fn subscribe(
+        &self,
+        session: Session,
+        mut request: Request,
+        tip: watch::Receiver<Tip>,
+    ) -> BoxStream<'static, Response> {
+        match admission::admit(&session, &mut request) {
+            Ok(()) => self.0.execute_stream(request.data(session).data(tip)).map(coded).boxed(),
+            Err(error) => stream::iter([coded(Response::from_errors(vec![error]))]).boxed(),
+        }
     }
 
     pub fn schema_text(&self) -> String {
         self.0.sdl()
     }
+}
+
+/// Why the request was turned down before any field ran, if it was.
+pub fn refusal(response: &Response) -> Option<Code> {
+    let ran = response.data != async_graphql::Value::Null || response.errors.iter().any(|one| !one.path.is_empty());
+    let error = response.errors.first().filter(|_| !ran)?;
+    Some(error.source::<Error>().map_or(Code::InvalidInput, |ours| ours.code))
+}
+
+/// The answer to a request that failed as a whole.
+pub fn failure(error: Error) -> Response {
+    coded(Response::from_errors(vec![server_error(error)]))
+}
+
+fn server_error(error: Error) -> ServerError {
+    let mut wrapped = ServerError::new(error.message.clone(), None);
+    wrapped.source = Some(std::sync::Arc::new(error));
+    wrapped
+}
+
+fn coded(mut response: Response) -> Response {
+    response.errors.iter_mut().for_each(add_code);
+    response
 }
 
 /// An error that is not ours comes from parsing or validating the request.

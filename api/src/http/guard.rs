@@ -8,11 +8,11 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderName, Uri, header};
 use axum::middleware::Next;
 use axum::response::Response;
-use graven_app::Secret;
 use graven_values::{Code, Error, Result};
 
 use super::Shared;
-use super::reply::{Reply, blocking};
+use super::reply::Reply;
+use super::sign_in::{Caller, Denial};
 
 fn text(request: &Request, name: HeaderName) -> Option<&str> {
     request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
@@ -20,19 +20,11 @@ fn text(request: &Request, name: HeaderName) -> Option<&str> {
 
 pub async fn authenticate(
     State(shared): State<Arc<Shared>>,
+    caller: Caller,
     mut request: Request,
     next: Next,
-) -> Reply<Response> {
-    let bearer = text(&request, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
-    let (_, token) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(|| {
-        Error::new(Code::Unauthenticated, "the server needs a token")
-            .hint("set GRAVEN_TOKEN, or send `Authorization: Bearer TOKEN`; `graven token create` makes one")
-    })?;
-    let secret = Secret::presented(token.trim());
-    let principal = match secret.digest() == shared.owner_digest {
-        true => shared.options.owner.clone(),
-        false => blocking(move || shared.app.authenticate(&secret)).await?,
-    };
+) -> Result<Response, Denial> {
+    let principal = caller.sign_in(&shared).await?;
     request.extensions_mut().insert(principal);
     Ok(next.run(request).await)
 }

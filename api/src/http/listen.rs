@@ -50,5 +50,7 @@ async fn wind_down(shared: Arc<Shared>, handle: Handle<SocketAddr>, stopped: imp
     shared.health.stopping.store(true, Ordering::Relaxed);
     tracing::info!("shutting down");
     tokio::time::sleep(shared.options.drain).await;
+    // An upgraded connection is no longer the server's, so it would not wait for one.
+    shared.sockets.close().await;
     handle.graceful_shutdown(Some(SHUTDOWN_GRACE));
 }

@@ -8,6 +8,8 @@ mod listen;
 mod metrics;
 mod pack;
 mod reply;
+mod sign_in;
+mod socket;
 mod tls;
 mod trace;
 mod upkeep;
@@ -50,6 +52,8 @@ struct Shared {
     options: ServerOptions,
     /// Of the sign-in link's token, which is never stored and ends with the process.
     owner_digest: Hash,
+    failures: sign_in::Failures,
+    sockets: socket::Sockets,
     health: health::Health,
     metrics: metrics::Metrics,
 }
@@ -76,6 +80,8 @@ impl Server {
             address,
             options,
             owner_digest: owner_token.digest(),
+            failures: Default::default(),
+            sockets: Default::default(),
             health: Default::default(),
             metrics: Default::default(),
         };
@@ -102,7 +108,7 @@ fn router(shared: Arc<Shared>) -> Router {
         .route("/packs/{id}", pack::routes())
         .route("/metrics", get(metrics::scrape))
         .route_layer(middleware::from_fn_with_state(shared.clone(), guard::authenticate))
-        .route("/graphql", graphql::routes(shared.clone()))
+        .route("/graphql", graphql::routes())
         .merge(graphiql::routes())
         .layer(middleware::from_fn_with_state(shared.clone(), guard::check_origin))
         .merge(health::routes())

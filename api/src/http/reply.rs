@@ -19,18 +19,21 @@ impl From<Error> for Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let Error { code, message, hint } = self.0;
-        let status = match code {
-            Code::InvalidInput => StatusCode::BAD_REQUEST,
-            Code::Rejected => StatusCode::UNPROCESSABLE_ENTITY,
-            Code::NotFound => StatusCode::NOT_FOUND,
-            Code::Conflict | Code::LeaseLost => StatusCode::CONFLICT,
-            Code::Unauthenticated => StatusCode::UNAUTHORIZED,
-            Code::Forbidden => StatusCode::FORBIDDEN,
-            Code::Unavailable | Code::Interrupted => StatusCode::SERVICE_UNAVAILABLE,
-            Code::Corrupt | Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
-        };
         let body = json!({"errors": [{"message": message, "extensions": {"code": code, "hint": hint}}]});
-        (status, Json(body)).into_response()
+        (status(code), Json(body)).into_response()
+    }
+}
+
+pub fn status(code: Code) -> StatusCode {
+    match code {
+        Code::InvalidInput => StatusCode::BAD_REQUEST,
+        Code::Rejected => StatusCode::UNPROCESSABLE_ENTITY,
+        Code::NotFound => StatusCode::NOT_FOUND,
+        Code::Conflict | Code::LeaseLost => StatusCode::CONFLICT,
+        Code::Unauthenticated => StatusCode::UNAUTHORIZED,
+        Code::Forbidden => StatusCode::FORBIDDEN,
+        Code::Unavailable | Code::Interrupted => StatusCode::SERVICE_UNAVAILABLE,
+        Code::Corrupt | Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
     }
 }
 
