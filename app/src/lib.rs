@@ -26,6 +26,7 @@ mod run;
 
 mod session;
 mod space;
+mod story;
 mod study;
 mod verify;
 

@@ -1,12 +1,16 @@
 //! The model repository.
 
+use graven_domain::access::Role;
 use graven_domain::model::{Description, Model, ModelCommand, ModelEvent, ModelVersion};
 use graven_domain::pack::Owner;
+use graven_domain::pipeline::Execution;
+use graven_domain::protection::{Protection, ProtectionCommand, Rule};
 use graven_domain::reference::ModelRef;
 use graven_domain::{Event, Position};
 use graven_projections::model::ModelView;
+use graven_projections::{Db, Fault};
 use graven_store::Decision;
-use graven_values::{Error, Name, Result};
+use graven_values::{Code, Error, Name, Result};
 
 use crate::session::answer;
 use crate::{Session, WriteOptions, Written, pack};
@@ -15,12 +19,8 @@ impl Session {
     pub fn model(&self, wanted: &ModelRef) -> Result<ModelView> {
         let name = &wanted.name;
         self.read(|db| {
-            let missing =
-                || Error::not_found(format!("there is no model \"{name}\"")).hint("`graven fit` makes one");
-            let Some(state) = db.model_state(name)? else {
-                return Err(missing().suggest(name, db.model_names()?).into());
-            };
-            Ok(db.model(name, state.resolve(wanted)?)?.ok_or_else(missing)?)
+            let version = db.protection()?.resolve(&state(db, name)?, wanted)?;
+            Ok(db.model(name, version)?.ok_or_else(|| missing(name))?)
         })
     }
 
@@ -85,18 +85,81 @@ impl Session {
         options: WriteOptions,
         command: impl FnOnce(u32) -> ModelCommand + Send + 'static,
     ) -> Result<Position> {
+        let is_admin = self.require(Role::Admin).is_ok();
         let appended = self.append(&options, move |tx| {
-            let version = tx.state::<Model>(&model.name)?.resolve(&model)?;
-            tx.execute::<Model>(&model.name, command(version)).map(drop)
+            let command = command(resolve(tx, &model)?);
+            if let ModelCommand::Alias { alias, version, .. } = &command {
+                check_move(tx, &model.name, alias, *version, is_admin)?;
+            }
+            tx.execute::<Model>(&model.name, command).map(drop)
         });
         Ok(appended?.position)
     }
+
+    /// A rule for one model needs that model to exist, so that a mistyped name is not taken for safety.
+    pub fn protect_alias(&self, rule: Rule, on: bool, options: WriteOptions) -> Result<Position> {
+        self.require(Role::Admin)?;
+        if let Some(name) = &rule.model {
+            self.read(|db| state(db, name))?;
+        }
+        let command = if on { ProtectionCommand::Protect(rule) } else { ProtectionCommand::Release(rule) };
+        Ok(self
+            .append(&options, move |tx| tx.execute::<Protection>(Protection::ID, command).map(drop))?
+            .position)
+    }
+}
+
+fn missing(name: &Name) -> Error {
+    Error::not_found(format!("there is no model \"{name}\"")).hint("`graven fit` makes one")
+}
+
+fn state(db: &Db, name: &Name) -> Result<Model, Fault> {
+    match db.model_state(name)? {
+        Some(state) => Ok(state),
+        None => Err(missing(name).suggest(name, db.model_names()?).into()),
+    }
+}
+
+fn resolve(tx: &mut Decision, wanted: &ModelRef) -> Result<u32> {
+    let protection = tx.state::<Protection>(Protection::ID)?.clone();
+    protection.resolve(tx.state::<Model>(&wanted.name)?, wanted)
+}
+
+fn check_move(tx: &mut Decision, name: &Name, alias: &Name, to: Option<u32>, is_admin: bool) -> Result<()> {
+    if !tx.state::<Protection>(Protection::ID)?.covers(name, alias) {
+        return Ok(());
+    }
+    let protected = format!("the alias \"{alias}\" of \"{name}\" is protected");
+    if !is_admin {
+        return Err(Error::new(
+            Code::Forbidden,
+            format!("{protected}, so only an admin may move or remove it"),
+        )
+        .hint("ask an admin, or use another alias"));
+    }
+    match to {
+        Some(version) if !passed_a_gate(tx, name, version)? => Err(Error::conflict(format!(
+            "{protected}, and {name}@{version} has passed no gate"
+        ))
+        .hint(
+            "make a version with `graven fit --require`, or with a pipeline whose evaluation has `require`",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// An execution registers a version only if every condition held. A gate that had none, or that came
+/// before any step had left a model, says nothing about the version.
+fn passed_a_gate(tx: &mut Decision, name: &Name, version: u32) -> Result<bool> {
+    let Some(id) = tx.state::<Model>(name)?.execution_of(version) else { return Ok(false) };
+    let evaluation = &tx.state::<Execution>(&id)?.progress()?.evaluation;
+    Ok(evaluation.as_ref().is_some_and(|passed| passed.model.is_some() && !passed.checks.is_empty()))
 }
 
 /// Keeps the files of a version that others are to begin from, and returns its NAME@VERSION.
 pub(crate) fn pin(tx: &mut Decision, wanted: &str, study: &Name) -> Result<String> {
     let wanted: ModelRef = wanted.parse()?;
-    let version = tx.state::<Model>(&wanted.name)?.resolve(&wanted)?;
+    let version = resolve(tx, &wanted)?;
     tx.execute::<Model>(
         &wanted.name,
         ModelCommand::Pin { version, reason: format!("study {study} begins from it") },

@@ -22,6 +22,7 @@ mod client;
 mod files;
 mod http;
 mod lease;
+mod story;
 mod wire;
 
 pub use client::{Client, Search};

@@ -3,6 +3,7 @@
 use graven_domain::job::Source;
 use graven_domain::metric::Metrics;
 use graven_domain::model::{DataVersion, Description, TableFacts};
+use graven_domain::protection::Rule;
 use graven_domain::reference::ModelRef;
 use graven_values::{ExecutionId, Hash, Name, Params, Result, RunId, Stored};
 use jiff::Timestamp;
@@ -115,6 +116,19 @@ impl Client {
         let arguments =
             [keyed(model), ("alias", "String!", json!(alias)), ("reason", "String", json!(reason))];
         self.tell(if remove { "removeAlias" } else { "setAlias" }, arguments)
+    }
+
+    pub fn protect_alias(&self, Rule { model, alias }: &Rule, on: bool) -> Result<()> {
+        let arguments = [
+            ("model", "String", json!(model)),
+            ("alias", "String!", json!(alias)),
+            ("on", "Boolean!", json!(on)),
+        ];
+        self.tell("protectAlias", arguments)
+    }
+
+    pub fn protected_aliases(&self) -> Result<Vec<Rule>> {
+        self.ask("{ protectedAliases { model alias } }", json!({}), "/protectedAliases")
     }
 
     pub fn describe_model(&self, model: &ModelRef, change: &Description) -> Result<()> {

@@ -14,6 +14,7 @@ use crate::model::Model;
 use crate::origin::Origin;
 use crate::pack::Pack;
 use crate::pipeline::Execution;
+use crate::protection::Protection;
 use crate::run::Run;
 use crate::signing::Signing;
 use crate::space::NamedSpace;
@@ -57,6 +58,7 @@ events!(
     Study: Name,
     Dataset: Name,
     Model: Name,
+    Protection: Name,
     Execution: ExecutionId,
     Webhook: WebhookId,
     Island: IslandId,

@@ -13,11 +13,13 @@ pub mod model;
 pub mod origin;
 pub mod pack;
 pub mod pipeline;
+pub mod protection;
 pub mod prune;
 pub mod reference;
 pub mod run;
 pub mod signing;
 pub mod space;
+pub mod story;
 pub mod study;
 pub mod webhook;
 

@@ -101,6 +101,7 @@ pub struct Model {
 #[derive(Debug, Serialize, Deserialize)]
 struct Kept {
     run: Option<RunId>,
+    execution: Option<ExecutionId>,
     /// Other models begin from it, or it has had an alias, so someone may want to go back to it.
     pinned: bool,
 }
@@ -171,7 +172,12 @@ impl Model {
         self.production().or(self.kept.keys().next_back().copied())
     }
 
-    fn production(&self) -> Option<u32> {
+    /// The execution that registered a kept version, if one did.
+    pub fn execution_of(&self, version: u32) -> Option<ExecutionId> {
+        self.kept.get(&version)?.execution
+    }
+
+    pub(crate) fn production(&self) -> Option<u32> {
         self.aliases.iter().find(|(alias, _)| ***alias == *PRODUCTION).map(|(_, version)| *version)
     }
 
@@ -254,7 +260,7 @@ impl Model {
         match event {
             ModelEvent::ModelRegistered { version, model } => {
                 (self.registered, self.table) = (version, model.table);
-                self.kept.insert(version, Kept { run: model.run, pinned: false });
+                self.kept.insert(version, Kept { run: model.run, execution: model.execution, pinned: false });
             }
             ModelEvent::ModelDropped { version, .. } => drop(self.kept.remove(&version)),
             ModelEvent::AliasMoved { alias, to: None, .. } => drop(self.aliases.remove(&alias)),

@@ -10,11 +10,12 @@ use rusqlite::{Transaction, TransactionBehavior};
 use crate::db::{Db, Fault, Result, int, made, number_at};
 use crate::pending::Pending;
 use crate::{
-    access, audit, dataset, leaderboard, market, metric, model, pack, pipeline, prune, run, space, study,
+    access, audit, dataset, leaderboard, market, metric, model, pack, pipeline, prune, run, space, story,
+    study,
 };
 
 /// Part of the file's name. Raise it whenever a schema or a projection changes.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 
 /// Events that are read at a time.
 const PAGE: u64 = 4096;
@@ -43,6 +44,7 @@ impl Db {
             prune::SCHEMA,
             run::SCHEMA,
             space::SCHEMA,
+            story::SCHEMA,
             study::SCHEMA,
             crate::webhook::SCHEMA,
         ];
@@ -116,6 +118,7 @@ impl Db {
 
     fn project(&self, pending: &mut Pending, record: &Record, event: Event) -> Result<()> {
         audit::project(self, record)?;
+        story::project(self, record, &event)?;
         if !matches!(event, Event::Run(..) | Event::Study(..) | Event::Pack(..)) {
             pending.flush(self)?;
         }
@@ -128,6 +131,7 @@ impl Db {
             Event::Study(name, event) => study::project(self, pending, record, name, event),
             Event::Dataset(name, event) => dataset::project(self, record, name, event),
             Event::Model(name, event) => model::project(self, record, name, event),
+            Event::Protection(_, event) => model::project_protection(self, event),
             Event::Execution(id, event) => pipeline::project(self, record, id, event),
             Event::Webhook(id, event) => crate::webhook::project(self, record, id, event),
             Event::Island(id, event) => market::project_island(self, record, id, event),

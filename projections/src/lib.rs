@@ -23,6 +23,7 @@ mod page;
 mod pending;
 mod replay;
 mod search;
+mod story;
 mod views;
 
 pub use db::{Db, Fault};

@@ -3,6 +3,7 @@
 use cqrs_es::Aggregate;
 use graven_domain::Record;
 use graven_domain::model::{Model, ModelEvent, ModelVersion};
+use graven_domain::protection::{Protection, ProtectionEvent};
 use graven_values::{Name, RunId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,7 @@ pub(crate) const SCHEMA: &str = "
     CREATE UNIQUE INDEX models_by_name ON models (name, version);
     CREATE INDEX models_by_run ON models (run);
     CREATE TABLE model_names (name TEXT PRIMARY KEY, doc TEXT NOT NULL);
+    CREATE TABLE protection (only INTEGER PRIMARY KEY, doc TEXT NOT NULL);
     CREATE TABLE alias_moves (name TEXT, position INTEGER, doc TEXT NOT NULL, PRIMARY KEY (name, position)) WITHOUT ROWID;";
 
 const FIELDS: Fields =
@@ -84,6 +86,12 @@ pub(crate) fn project(db: &Db, record: &Record, name: Name, event: ModelEvent) -
     }
 }
 
+pub(crate) fn project_protection(db: &Db, event: ProtectionEvent) -> Result<()> {
+    let mut state = db.protection()?;
+    state.apply(event);
+    db.write("INSERT OR REPLACE INTO protection VALUES (1, ?)", [json(&state)?])
+}
+
 fn update(db: &Db, name: &Name, version: u32, change: impl FnOnce(&mut ModelView)) -> Result<()> {
     let mut view = made(db.model(name, version)?)?;
     change(&mut view);
@@ -91,6 +99,10 @@ fn update(db: &Db, name: &Name, version: u32, change: impl FnOnce(&mut ModelView
 }
 
 impl Db {
+    pub fn protection(&self) -> Result<Protection> {
+        Ok(self.doc("SELECT doc FROM protection", [])?.unwrap_or_default())
+    }
+
     pub fn model_state(&self, name: &Name) -> Result<Option<Model>> {
         self.doc("SELECT doc FROM model_names WHERE name = ?", [&**name])
     }

@@ -22,6 +22,7 @@ mod run;
 mod scalar;
 mod search;
 mod space;
+mod story;
 mod study;
 mod webhook;
 mod write;
@@ -50,6 +51,7 @@ struct Query(
     collect::CollectQuery,
     diff::DiffQuery,
     model::ModelQuery,
+    story::StoryQuery,
     pipeline::PipelineQuery,
     market::MarketQuery,
     proof::ProofQuery,

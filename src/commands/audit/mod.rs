@@ -5,6 +5,7 @@ mod import;
 mod log;
 mod replay;
 mod verify;
+mod why;
 
 use graven_values::Result;
 
@@ -16,6 +17,8 @@ use crate::context::Context;
 pub enum Command {
     /// The events, oldest first
     Log(log::Args),
+    /// How a model came to be, or all that was built from a dataset version
+    Why(why::Args),
     /// Hash every event again; exit 1 if the log was tampered with
     Verify(verify::Args),
     /// Rebuild the views from the log; exit 1 if the live ones differed
@@ -30,6 +33,7 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<Answer> {
         match self {
             Self::Log(args) => args.run(context),
+            Self::Why(args) => args.run(context),
             Self::Verify(args) => args.run(context),
             Self::Replay(args) => args.run(context),
             Self::Export(args) => args.run(context),

@@ -1,6 +1,7 @@
 //! `graven model`
 
 mod list;
+mod protect;
 
 use std::path::{Path, PathBuf};
 
@@ -61,6 +62,8 @@ pub enum Command {
         #[arg(long)]
         remove: bool,
     },
+    /// Let only an admin move an alias, and only to a version that passed a gate
+    Protect(protect::Args),
     /// Change a version's tags and metadata
     Edit {
         model: ModelRef,
@@ -116,6 +119,7 @@ impl Command {
                 client.move_alias(&version, &alias, remove, reason.as_deref())?;
                 show(context, &client, &version)
             }
+            Self::Protect(args) => args.run(context),
             Self::Edit { model, about, remove_tags } => {
                 let (client, metadata) = (context.client()?, about.meta.into_iter().collect());
                 let change = Description {

@@ -54,6 +54,14 @@ struct AliasMove {
     actor: String,
 }
 
+/// Only an admin moves it, and only to a version that passed a gate.
+#[derive(SimpleObject)]
+struct ProtectedAlias {
+    /// Null if it is protected for all models.
+    model: Option<String>,
+    alias: String,
+}
+
 pub struct Model(pub ModelView);
 
 /// One version of a model.
@@ -184,6 +192,14 @@ impl ModelQuery {
     /// `key` is NAME@VERSION, NAME@ALIAS, or NAME: its production alias, else its newest version.
     async fn model(&self, ctx: &Context<'_>, key: String) -> Result<Model> {
         session(ctx).model(&key.parse()?).map(Model)
+    }
+
+    async fn protected_aliases(&self, ctx: &Context<'_>) -> Result<Vec<ProtectedAlias>> {
+        let rules = session(ctx).read(|db| db.protection())?.rules.into_iter().map(|rule| ProtectedAlias {
+            model: rule.model.map(|name| name.to_string()),
+            alias: rule.alias.to_string(),
+        });
+        Ok(rules.collect())
     }
 
     #[graphql(complexity = "cost(first, child_complexity)")]

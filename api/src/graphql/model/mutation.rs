@@ -3,11 +3,12 @@
 use async_graphql::{Context, InputObject, Json, Object};
 use graven_domain::metric::Metrics;
 use graven_domain::model::{Description, ModelVersion};
+use graven_domain::protection::Rule;
 use graven_values::{Params, Result};
 
 use crate::graphql::files::Files;
 use crate::graphql::write::{self, Started, WriteOptions, Written};
-use crate::graphql::{parse_all, session};
+use crate::graphql::{parse_all, parse_some, session};
 
 #[derive(InputObject)]
 struct ModelInput {
@@ -76,6 +77,19 @@ impl ModelMutation {
         Ok(session(ctx)
             .remove_alias(model.parse()?, alias.parse()?, reason, write::options(options)?)?
             .into())
+    }
+
+    /// Makes or lifts a rule, for one model's name or for all. Needs the admin role.
+    async fn protect_alias(
+        &self,
+        ctx: &Context<'_>,
+        model: Option<String>,
+        alias: String,
+        #[graphql(default = true)] on: bool,
+        options: Option<WriteOptions>,
+    ) -> Result<Written> {
+        let rule = Rule { model: parse_some(model)?, alias: alias.parse()? };
+        Ok(session(ctx).protect_alias(rule, on, write::options(options)?)?.into())
     }
 
     async fn describe_model(
