@@ -23,6 +23,7 @@ mod server;
 mod serving;
 mod spaces;
 mod stock;
+mod story;
 mod top;
 mod trials;
 mod tune;

@@ -1,8 +1,10 @@
 //! `graven audit`
 
+mod check;
 mod export;
 mod import;
 mod log;
+mod prove;
 mod replay;
 mod verify;
 mod why;
@@ -19,6 +21,10 @@ pub enum Command {
     Log(log::Args),
     /// How a model came to be, or all that was built from a dataset version
     Why(why::Args),
+    /// Write a model's story, with its proofs, as one file
+    Prove(prove::Args),
+    /// Verify such a file with only the public key; exit 1 if it does not hold
+    Check(check::Args),
     /// Hash every event again; exit 1 if the log was tampered with
     Verify(verify::Args),
     /// Rebuild the views from the log; exit 1 if the live ones differed
@@ -34,6 +40,8 @@ impl Command {
         match self {
             Self::Log(args) => args.run(context),
             Self::Why(args) => args.run(context),
+            Self::Prove(args) => args.run(context),
+            Self::Check(args) => args.run(context),
             Self::Verify(args) => args.run(context),
             Self::Replay(args) => args.run(context),
             Self::Export(args) => args.run(context),
