@@ -27,5 +27,6 @@ mod story;
 mod top;
 mod trials;
 mod tune;
+mod webhooks;
 mod workers;
 mod working;
