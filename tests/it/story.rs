@@ -48,12 +48,17 @@ fn names(node: &Value, kind: &str) -> Vec<Value> {
     column(&all(node, kind), "/name")
 }
 
+/// In the form that `audit key --json` prints.
+fn key(home: &Home) -> Value {
+    home.query("{ key: verifierKey }")
+}
+
 /// Returns a folder with no home that holds `proof.json`, `key` and the model's files in `got`.
 fn handed_over(home: &Home, model: &str) -> Home {
     let outsider = Home::new();
     fs::remove_dir(outsider.path(".graven")).unwrap();
     outsider.write("proof.json", home.run(&format!("audit prove {model}")).exited(0).out);
-    outsider.write("key", home.json("audit key").to_string());
+    outsider.write("key", key(home).to_string());
     home.json(&format!("model get {model} {}", outsider.path("got").display()));
     let checked = outsider.json("audit check proof.json --key key --model got");
     assert_eq!(checked["story"], home.json(&format!("audit why {model}")));
@@ -164,7 +169,7 @@ fn any_edit_to_a_proof_is_caught() {
     let resized = proof["checkpoint"].as_str().unwrap().replacen('\n', "\n1", 1);
     assert!(refusal("/checkpoint", json!(resized)).contains("signature"));
 
-    outsider.write("other", Home::new().json("audit key").to_string());
+    outsider.write("other", key(&Home::new()).to_string());
     assert!(outsider.refusal("audit check proof.json --key other", 1).contains("not signed by"));
     assert!(outsider.refusal("audit check proof.json --key proof.json", 2).contains("its own key"));
     outsider.write("got/extra", "");
@@ -178,7 +183,7 @@ fn any_edit_to_a_proof_is_caught() {
 #[test]
 fn a_single_file_is_checked_under_any_name_and_with_an_earlier_key() {
     let home = Home::new();
-    let key = home.json("audit key")["key"].take();
+    let key = key(&home)["key"].take();
     home.json("model add m penguins.csv --meta reuses=00112233445566aa,00112233445566bb");
     home.query("mutation { rotateSigningKey(lost: false) { key } }");
     assert_eq!(names(&home.json("audit why m"), "learnware"), ["00112233445566aa", "00112233445566bb"]);
