@@ -95,7 +95,8 @@ impl Vault {
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
             writeln!(file, "{key}")?;
             file.as_file().sync_all()?;
-            file.persist_noclobber(&self.0).map(drop).map_err(|failure| failure.error)
+            file.persist_noclobber(&self.0)?;
+            fs::File::open(Path::new(".").join(folder))?.sync_all()
         };
         let written = write();
         let cause = written.err().map_or_else(|| "it vanished".to_owned(), |error| error.to_string());
