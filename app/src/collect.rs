@@ -3,10 +3,11 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, SystemTime};
 
-use graven_blocks::{Live, Reader, Repacked, repack};
+use graven_blocks::{Live, LiveRoot, Reader, Repacked, repack, scrub};
 use graven_domain::access::Role;
 use graven_domain::dataset::{Dataset, DatasetCommand};
-use graven_projections::history::History;
+use graven_domain::pack::Owner;
+use graven_projections::history::{History, LiveTree};
 use graven_values::{Error, Hash, Name, NewPack, PackId, Result, Stored};
 
 use crate::dataset::repository;
@@ -44,6 +45,7 @@ impl Session {
         }
         // This comes even after a failure, since on a full disk it makes the room to try again.
         self.app.sweep()?;
+        self.finish_erasing_outputs()?;
         deleted.extend(self.free_uploads(min_age)?);
         let bytes = deleted.iter().sum::<u64>().saturating_sub(written);
         failure.map_or(Ok(Collected { files: deleted.len() as u64, bytes }), Err)
@@ -70,18 +72,48 @@ impl Session {
             .concat())
     }
 
-    fn repack(&self, dataset: &Name) -> Result<Repacked> {
+    /// After an erasure the branches come first, since the repository keeps whatever they rest on.
+    pub(crate) fn repack(&self, dataset: &Name) -> Result<Repacked> {
+        let mut done = vec![];
+        if self.read(|db| db.erasure_count(dataset))? > 0 {
+            for branch in self.history(dataset)?.1.branches.keys() {
+                done.push(self.scrub(dataset, branch)?);
+            }
+        }
+        done.push(self.repack_repository(dataset)?);
+        let (added, retired): (Vec<_>, Vec<_>) = done.into_iter().map(|one| (one.added, one.retired)).unzip();
+        Ok(Repacked { added: added.concat(), retired: retired.concat() })
+    }
+
+    fn scrub(&self, dataset: &Name, branch: &Name) -> Result<Repacked> {
+        self.rewriting(std::slice::from_ref(dataset), |store| {
+            let (revision, history) = self.history(dataset)?;
+            let own = history.branches.get(branch).map_or(&[][..], Vec::as_slice);
+            let trees = history.live.iter().filter(|tree| tree.own.iter().any(|id| own.contains(id)));
+            let trees: Vec<_> = trees.map(root_of).collect();
+            let repacked = scrub(store, (&history.packs, &live_in(&history).kept), (own, &trees))?;
+            if repacked.retired.is_empty() {
+                return Ok(Some(repacked));
+            }
+            let (dataset, branch, added, own) =
+                (dataset.clone(), branch.clone(), repacked.added.clone(), own.to_vec());
+            let appended = self.append(&WriteOptions::default(), move |tx| {
+                if tx.state::<Dataset>(&dataset)?.revision != revision {
+                    return Ok(());
+                }
+                let command = DatasetCommand::RepackBranch { branch: branch.clone(), added: added.clone() };
+                tx.execute::<Dataset>(&dataset, command)?;
+                pack::add(tx, &Owner::Branch { dataset, branch }, &added)?;
+                pack::retire(tx, &own)
+            })?;
+            Ok((!appended.records.is_empty()).then_some(repacked))
+        })
+    }
+
+    fn repack_repository(&self, dataset: &Name) -> Result<Repacked> {
         self.rewriting(std::slice::from_ref(dataset), |store| {
             let (_, history) = self.history(dataset)?;
-            let mut live = Live::default();
-            for tree in history.live {
-                if tree.own.is_empty() {
-                    live.kept.push(tree.tree.root)
-                } else {
-                    live.branches.push(tree.tree)
-                }
-            }
-            let repacked = repack(store, &history.packs, &live)?;
+            let repacked = repack(store, &history.packs, &live_in(&history))?;
             let done = repacked.retired.is_empty() || self.swap(dataset, &repacked)?;
             Ok(done.then_some(repacked))
         })
@@ -121,16 +153,28 @@ impl Session {
         history: &History,
         retired: &[PackId],
         added: &[NewPack],
-        whole: &mut HashSet<(Hash, Vec<PackId>)>,
+        whole: &mut HashSet<((Hash, usize), Vec<PackId>)>,
     ) -> Result<()> {
         let mut future =
             BTreeSet::from_iter(history.packs.iter().copied().chain(added.iter().map(|pack| pack.id)));
         retired.iter().for_each(|id| _ = future.remove(id));
         let reader = Reader::open(self, &Vec::from_iter(future.clone()))?;
-        for live in history.live.iter().filter(|live| whole.insert((live.tree.root, live.own.clone()))) {
+        for live in history.live.iter().filter(|live| whole.insert((live.content(), live.own.clone()))) {
             let packs = BTreeSet::from_iter(future.iter().chain(&live.own).copied()).into_iter().collect();
-            reader.check(&Stored { packs, ..live.tree.clone() })?;
+            reader.check_without(&Stored { packs, ..live.tree.clone() }, &live.erased)?;
         }
         Ok(())
+    }
+}
+
+fn root_of(tree: &LiveTree) -> LiveRoot<'_> {
+    LiveRoot { root: tree.tree.root, erased: &tree.erased }
+}
+
+fn live_in(history: &History) -> Live<'_> {
+    let (kept, branches): (Vec<_>, Vec<_>) = history.live.iter().partition(|tree| tree.own.is_empty());
+    Live {
+        kept: kept.into_iter().map(root_of).collect(),
+        branches: branches.into_iter().map(|tree| (root_of(tree), &tree.tree.packs[..])).collect(),
     }
 }

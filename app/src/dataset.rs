@@ -28,6 +28,8 @@ pub(crate) struct Merge {
     seen: [Option<Hash>; 2],
     /// The repository's packs at that time.
     kept: Vec<PackId>,
+    /// How many erasures the dataset had had.
+    erasures: u64,
     merged: Stored,
     /// The branch's own files, which differ from the merged ones if main moved.
     pub trained_on: DataVersion,
@@ -131,6 +133,7 @@ impl Session {
         branch: &Name,
         trained_on: Option<Hash>,
     ) -> Result<Merge> {
+        let erasures = self.read(|db| db.erasure_count(dataset))?;
         let (base, head, trained_on, main, kept) = self.read(|db| {
             let open = db.branch(dataset, branch)?.filter(|found| found.status == BranchStatus::Open);
             let open =
@@ -150,7 +153,7 @@ impl Session {
             .ok_or_else(|| Error::conflict(format!("{dataset}@{branch} has no commit to merge")))?;
         let source = Reader::open(self, &self.usable_packs(dataset, branch)?)?;
         let load = |stored: Option<&Stored>| {
-            stored.map_or_else(|| Ok(Tree::default()), |stored| source.tree(stored.root))
+            stored.map_or_else(|| Ok(Tree::default()), |stored| self.readable(&source, stored))
         };
         let tree_of = |commit: &Option<CommitView>| load(commit.as_ref().map(|view| &view.commit.tree));
         let (ours, evaluation) = (load(Some(&head.commit.tree))?, load(head.beside.evaluation.as_ref())?);
@@ -170,6 +173,7 @@ impl Session {
             branch: branch.clone(),
             seen,
             kept,
+            erasures,
             merged: stored[0].clone(),
             trained_on: DataVersion {
                 dataset: dataset.clone(),
@@ -183,10 +187,11 @@ impl Session {
 }
 
 impl Merge {
-    /// False if main or the branch moved, or a collection retired packs, since `prepare_merge`.
+    /// False if main or the branch moved, a collection retired packs, or files were erased since `prepare_merge`.
     fn is_current(&self, tx: &mut Decision) -> Result<bool> {
         let dataset = tx.state::<Dataset>(&self.dataset)?;
         Ok([&dataset.main, &dataset.branch(&self.branch)?.head].map(id_of) == self.seen
+            && dataset.erasures == self.erasures
             && dataset.keeps(&self.kept))
     }
 

@@ -95,7 +95,7 @@ impl Session {
     fn version(&self, version: &DataRef) -> Result<Version<'_>> {
         let stored = self.dataset_version(version)?.stored()?.clone();
         let reader = Reader::open(self, &stored.packs)?;
-        Ok(Version { tree: reader.tree(stored.root)?, reader })
+        Ok(Version { tree: self.readable(&reader, &stored)?, reader })
     }
 }
 

@@ -39,9 +39,13 @@ impl Packs for Session {
         self.app.blobs.size(id)
     }
 
+    /// The pack of an erased model or output went nowhere, and its reader is told why.
     fn moved(&self, id: PackId) -> Result<Vec<PackId>> {
         if self.require(Role::Read).is_err() {
             return Ok(vec![]);
+        }
+        if let Some(subject) = self.read_latest(|db| db.erased_with(id))? {
+            self.check_not_erased(&subject)?;
         }
         self.read_latest(|db| db.heirs(id))
     }
@@ -80,7 +84,7 @@ impl Session {
     }
 
     /// Readers of packs ask from many threads, so this leaves the session's position alone.
-    fn read_latest<T>(&self, query: impl Fn(&Db) -> Result<T, Fault>) -> Result<T> {
+    pub(crate) fn read_latest<T>(&self, query: impl Fn(&Db) -> Result<T, Fault>) -> Result<T> {
         self.app.views.read(self.app.log.size()?, query)
     }
 

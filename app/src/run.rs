@@ -2,6 +2,7 @@
 
 use graven_blocks::Reader;
 use graven_domain::access::Role;
+use graven_domain::erasure::{Erasable, Erasure};
 use graven_domain::job::ProcessReport;
 use graven_domain::metric::Segment;
 use graven_domain::pack::Owner;
@@ -30,7 +31,7 @@ pub struct RunEnd {
     pub process: Option<ProcessReport>,
 }
 
-fn tail_key(id: RunId) -> String {
+pub(crate) fn tail_key(id: RunId) -> String {
     format!("output/{id}")
 }
 
@@ -50,6 +51,7 @@ impl Session {
 
     /// All of it once the run has ended. Until then, or if its worker was lost, the end of it.
     pub fn output(&self, run: &RunView) -> Result<Vec<u8>> {
+        self.check_not_erased(&Erasable::Output(run.id))?;
         let Some(stored) = run.process.as_ref().and_then(|process| process.output.as_ref()) else {
             self.require(Role::Read)?;
             return Ok(self.app.log.note(&tail_key(run.id))?.unwrap_or_default());
@@ -63,11 +65,19 @@ impl Session {
         self.require(Role::Write)?;
         let run = self.run(id)?;
         let wanted = run.status == RunStatus::Running && run.attempt == attempt;
-        if let Some(tail) = tail.filter(|_| wanted) {
+        let is_erased =
+            || self.read_latest(|db| db.erasure(&Erasable::Output(id))).map(|found| found.is_some());
+        if let Some(tail) = tail.filter(|_| wanted)
+            && !is_erased()?
+        {
             self.app.log.set_note(
                 &tail_key(id),
                 Some(&tail.as_bytes()[tail.len().saturating_sub(MAX_TAIL_BYTES)..]),
             )?;
+            // An erasure may have come in between.
+            if is_erased()? {
+                self.app.log.set_note(&tail_key(id), None)?;
+            }
         }
         Ok(wanted)
     }
@@ -112,7 +122,7 @@ impl Session {
     }
 
     fn record_end(&self, id: RunId, attempt: u32, end: RunEnd, options: &WriteOptions) -> Result<Appended> {
-        let RunEnd { outcome, segments, files, process } = end;
+        let RunEnd { outcome, segments, files, mut process } = end;
         let output = process.as_ref().and_then(|process| process.output.as_ref());
         let (file_packs, output_packs) = (self.uploaded(&files, &[])?, self.uploaded(output, &[])?);
         let (all, stores_output) = ([&file_packs[..], &output_packs].concat(), output.is_some());
@@ -123,7 +133,12 @@ impl Session {
                 Subject::Step { .. } => (outcome, true),
             };
             let owner = Owner::Run { run: id };
-            pack::add(tx, &owner, &output_packs)?;
+            if tx.state::<Erasure>(&Erasable::Output(id))?.done {
+                process.iter_mut().for_each(|process| process.output = None);
+                pack::abandon(tx, &output_packs)?;
+            } else {
+                pack::add(tx, &owner, &output_packs)?;
+            }
             if keep { pack::add(tx, &owner, &file_packs) } else { pack::abandon(tx, &file_packs) }?;
             conclude(tx, id, RunCommand::Finish { attempt, outcome, files: files.filter(|_| keep), process })
         });

@@ -41,7 +41,9 @@ impl Session {
                     true => live.tree.packs.clone(),
                     false => [&history.packs[..], &live.own].concat(),
                 };
-                affected.extend(survey.tree(live.tree.root, &packs)?.map(|lost| (live.name.clone(), lost)));
+                affected.extend(
+                    survey.tree(live.tree.root, &packs, &live.erased)?.map(|lost| (live.name.clone(), lost)),
+                );
             }
             // A pack that a collection or a discard took meanwhile is not missing.
             self.look_again();

@@ -67,7 +67,18 @@ impl Client {
     }
 
     /// Runs `read` again if collection rewrites a pack under it: a new reader finds the new packs.
+    /// The tree lacks the files that were erased from it.
     pub fn reading<T>(&self, stored: &Stored, mut read: impl FnMut(&Reader, Tree) -> Result<T>) -> Result<T> {
+        // Asked after the packs are opened, so that no erasure that they show is missed.
+        self.reading_listed(stored, |reader, tree| read(reader, tree.without(&self.erased_in(stored)?)))
+    }
+
+    /// `reading`, with the tree as it is listed.
+    pub(crate) fn reading_listed<T>(
+        &self,
+        stored: &Stored,
+        mut read: impl FnMut(&Reader, Tree) -> Result<T>,
+    ) -> Result<T> {
         while_packs_go(|| {
             let reader = Reader::open(self, &stored.packs)?;
             read(&reader, reader.tree(stored.root)?)

@@ -6,6 +6,7 @@ pub mod audit;
 pub mod collect;
 pub mod dataset;
 pub mod diff;
+pub mod erase;
 pub mod evidence;
 pub mod folder;
 pub mod market;

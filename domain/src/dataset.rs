@@ -5,7 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use graven_values::{Error, Hash, Name, NewPack, PackId, Result, Stored};
 use serde::{Deserialize, Serialize};
 
+use crate::erasure::check_reason;
+
 pub const MAIN: &str = "main";
+/// Keeps an event well under the log's limit.
+const ERASED_PER_EVENT: usize = 30_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Commit {
@@ -54,6 +58,10 @@ pub struct Dataset {
     packs: BTreeSet<PackId>,
     pinned: BTreeSet<Hash>,
     pruned: BTreeSet<Hash>,
+    /// How many `DatasetErased` events it has had.
+    pub erasures: u64,
+    /// The commits that lost files to an erasure while they were the head of a branch, or of main.
+    erased: BTreeSet<Hash>,
 }
 
 pub enum DatasetCommand {
@@ -97,6 +105,18 @@ pub enum DatasetCommand {
         added: Vec<NewPack>,
         retired: Vec<PackId>,
     },
+    /// `added` holds all that is still needed of the branch's packs.
+    RepackBranch {
+        branch: Name,
+        added: Vec<NewPack>,
+    },
+    /// `commits` are those that have any of the files.
+    Erase {
+        path: String,
+        reason: String,
+        files: Vec<Hash>,
+        commits: Vec<Hash>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
@@ -139,6 +159,19 @@ pub enum DatasetEvent {
         added: Vec<NewPack>,
         retired: Vec<PackId>,
     },
+    DatasetBranchRepacked {
+        branch: Name,
+        added: Vec<NewPack>,
+        retired: Vec<PackId>,
+    },
+    /// Files with these hashes count as absent from every tree whose packs are all older than this event.
+    /// `heads` are the commits that had one, and at which main or a branch stood.
+    DatasetErased {
+        path: String,
+        reason: String,
+        files: Vec<Hash>,
+        heads: Vec<Hash>,
+    },
 }
 
 crate::aggregate!(Dataset, stream: "dataset" / Name, command: DatasetCommand, event: DatasetEvent);
@@ -155,7 +188,7 @@ impl Dataset {
         let event = match command {
             DatasetCommand::Commit { tree, packs, message } => {
                 self.check_packs([&tree], &[], &packs)?;
-                if self.main.as_ref().is_some_and(|main| main.tree.root == tree.root) {
+                if self.main.as_ref().is_some_and(|main| self.holds(main, &tree)) {
                     return Ok(vec![]);
                 }
                 DatasetEvent::DatasetCommitted {
@@ -172,7 +205,7 @@ impl Dataset {
             DatasetCommand::TempCommit { branch, tree, beside, packs, message } => {
                 let open = self.branch(&branch)?;
                 self.check_packs([&tree].into_iter().chain(beside.trees()), &open.packs, &packs)?;
-                let unchanged = open.head.as_ref().is_some_and(|head| head.tree.root == tree.root)
+                let unchanged = open.head.as_ref().is_some_and(|head| self.holds(head, &tree))
                     && open.beside.roots() == beside.roots();
                 if unchanged && packs.is_empty() {
                     return Ok(vec![]);
@@ -183,7 +216,7 @@ impl Dataset {
             DatasetCommand::Merge { branch, tree, packs } => {
                 let open = self.branch(&branch)?;
                 self.check_packs([&tree], &[], &packs)?;
-                let changed = self.main.as_ref().is_none_or(|main| main.tree.root != tree.root);
+                let changed = self.main.as_ref().is_none_or(|main| !self.holds(main, &tree));
                 let message = open.head.as_ref().map_or_else(String::new, |head| head.message.clone());
                 let commit = changed.then(|| self.commit(MAIN, id_of(&self.main), tree, message));
                 DatasetEvent::DatasetMerged { branch, commit, added: packs, retired: open.packs.clone() }
@@ -200,8 +233,39 @@ impl Dataset {
                 }
                 DatasetEvent::DatasetRepacked { added, retired }
             }
+            DatasetCommand::RepackBranch { branch, added } => {
+                let retired = self.branch(&branch)?.packs.clone();
+                DatasetEvent::DatasetBranchRepacked { branch, added, retired }
+            }
+            DatasetCommand::Erase { path, reason, files, commits } => {
+                return self.erase(&path, &reason, &files, commits);
+            }
         };
         Ok(vec![event])
+    }
+
+    /// After an erasure an equal root is not enough: other packs mean that the files were stored anew.
+    fn holds(&self, head: &Commit, tree: &Stored) -> bool {
+        head.tree.root == tree.root && (!self.erased.contains(&head.id) || head.tree.packs == tree.packs)
+    }
+
+    fn erase(
+        &self,
+        path: &str,
+        reason: &str,
+        files: &[Hash],
+        commits: Vec<Hash>,
+    ) -> Result<Vec<DatasetEvent>> {
+        check_reason(reason)?;
+        let heads = self.branches.values().map(|branch| &branch.head).chain([&self.main]).filter_map(id_of);
+        let heads: BTreeSet<_> = heads.filter(|id| commits.contains(id)).collect();
+        let event = |files: &[Hash]| DatasetEvent::DatasetErased {
+            path: path.to_owned(),
+            reason: reason.to_owned(),
+            files: files.to_vec(),
+            heads: heads.iter().copied().collect(),
+        };
+        Ok(files.chunks(ERASED_PER_EVENT).map(event).collect())
     }
 
     /// Whether all of these are packs of kept history.
@@ -283,6 +347,13 @@ impl Dataset {
             DatasetEvent::DatasetRepacked { added, retired } => {
                 self.keep(None, &added);
                 retired.iter().for_each(|id| _ = self.packs.remove(id));
+            }
+            DatasetEvent::DatasetBranchRepacked { branch, added, .. } => {
+                self.branches.entry(branch).or_default().packs = added.iter().map(|pack| pack.id).collect();
+            }
+            DatasetEvent::DatasetErased { heads, .. } => {
+                self.erasures += 1;
+                self.erased.extend(heads);
             }
         }
     }

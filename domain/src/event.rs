@@ -7,6 +7,7 @@ use strum::VariantNames;
 use crate::Record;
 use crate::access::Token;
 use crate::dataset::Dataset;
+use crate::erasure::{Erasable, Erasure};
 use crate::market::island::Island;
 use crate::market::learnware::Learnware;
 use crate::market::tags::TagLibrary;
@@ -53,6 +54,7 @@ events!(
     Signing: Name,
     Token: Name,
     Pack: PackId,
+    Erasure: Erasable,
     Run: RunId,
     NamedSpace: Name,
     Study: Name,

@@ -4,6 +4,7 @@
 pub mod access;
 pub mod dataset;
 pub mod declaration;
+pub mod erasure;
 pub mod filter;
 pub mod gate;
 pub mod job;

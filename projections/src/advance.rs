@@ -8,6 +8,7 @@ use graven_store::Log;
 use rusqlite::{Transaction, TransactionBehavior};
 
 use crate::db::{Db, Fault, Result, int, made, number_at};
+use crate::erasure;
 use crate::pending::Pending;
 use crate::{
     access, audit, dataset, leaderboard, market, metric, model, pack, pipeline, prune, run, space, story,
@@ -35,6 +36,7 @@ impl Db {
             access::SCHEMA,
             audit::SCHEMA,
             dataset::SCHEMA,
+            erasure::SCHEMA,
             leaderboard::SCHEMA,
             market::SCHEMA,
             metric::SCHEMA,
@@ -127,6 +129,7 @@ impl Db {
             Event::Token(name, event) => access::project(self, record, name, event),
             Event::Pack(id, event) => pack::project(self, record, id, event),
             Event::Run(id, event) => run::project(self, pending, record, id, event),
+            Event::Erasure(what, event) => erasure::project(self, record, &what, event),
             Event::NamedSpace(name, event) => space::project(self, record, name, event),
             Event::Study(name, event) => study::project(self, pending, record, name, event),
             Event::Dataset(name, event) => dataset::project(self, record, name, event),

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::db::{Db, Result, int, json, made, number_at};
 use crate::page::{Page, Selection, Slice};
+use crate::{erasure, pack};
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE datasets (position INTEGER PRIMARY KEY, name TEXT UNIQUE, revision INTEGER, doc TEXT NOT NULL);
@@ -124,6 +125,12 @@ pub(crate) fn project(db: &Db, record: &Record, dataset: Name, event: DatasetEve
             let found = made(db.commits_beginning(&dataset, &id.to_string())?.pop())?;
             save(db, &CommitView { pruned: true, ..found })
         }),
+        DatasetEvent::DatasetErased { reason, files, .. } => {
+            erasure::project_files(db, record, &dataset, reason, files)
+        }
+        DatasetEvent::DatasetBranchRepacked { branch, retired, .. } => {
+            pack::rewritten(db, &dataset, &branch, &retired)
+        }
         DatasetEvent::DatasetPinned { .. } | DatasetEvent::DatasetRepacked { .. } => Ok(()),
     }
 }
@@ -136,6 +143,7 @@ fn update(db: &Db, branch: &BranchView) -> Result<()> {
 
 fn close(db: &Db, dataset: &Name, branch: &Name, status: BranchStatus, reason: Option<String>) -> Result<()> {
     update(db, &BranchView { status, reason, ..made(db.branch(dataset, branch)?)? })?;
+    pack::close_branch(db, dataset, branch)?;
     let commits = db.commits_on(dataset, branch)?.into_iter();
     commits
         .filter(|commit| commit.temporary == Some(BranchStatus::Open))

@@ -1,6 +1,8 @@
 //! What a dataset's history must keep, and for whom.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 use graven_domain::dataset::MAIN;
 use graven_domain::pack::Owner;
@@ -16,10 +18,22 @@ pub struct LiveTree {
     /// What users call it, such as `REPO@COMMIT`.
     pub name: String,
     pub tree: Stored,
-    /// The packs of its open branch that it names. The others are, or were, the repository's.
+    /// The commit whose files these are, unless they lie beside one or are a model's or a study's.
+    pub commit: Option<Hash>,
+    /// The packs of its open branch that it needs. The others are, or were, the repository's.
     pub own: Vec<PackId>,
+    /// The hashes of the files that count as absent from it.
+    pub erased: Arc<HashSet<Hash>>,
 }
 
+impl LiveTree {
+    /// Equal for trees that have the same files. Of two sets of erased files, one includes the other.
+    pub fn content(&self) -> (Hash, usize) {
+        (self.tree.root, self.erased.len())
+    }
+}
+
+#[derive(Default)]
 pub struct History {
     /// Main's commits that are not pruned, oldest first.
     pub main: Vec<CommitView>,
@@ -29,12 +43,23 @@ pub struct History {
     pub live: Vec<LiveTree>,
     /// The repository's present packs, sorted.
     pub packs: Vec<PackId>,
+    /// Those of each open branch.
+    pub branches: BTreeMap<Name, Vec<PackId>>,
+    /// By the erasures that make them up, since many trees share one.
+    erased: HashMap<Vec<u64>, Arc<HashSet<Hash>>>,
 }
 
 impl History {
-    fn add(&mut self, name: String, tree: &Stored, own: &[PackId]) {
-        let own = tree.packs.iter().copied().filter(|id| own.contains(id)).collect();
-        self.live.push(LiveTree { name, tree: tree.clone(), own });
+    fn live_tree(&mut self, db: &Db, name: String, tree: &Stored) -> Result<LiveTree> {
+        let erased = match self.erased.entry(db.erasures_after(&tree.packs)?) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => new.insert(Arc::new(db.erased_in(tree)?)).clone(),
+        };
+        Ok(LiveTree { name, tree: tree.clone(), commit: None, own: vec![], erased })
+    }
+
+    fn live_commit(&mut self, db: &Db, view: &CommitView) -> Result<LiveTree> {
+        Ok(LiveTree { commit: Some(view.commit.id), ..self.live_tree(db, view.name(), &view.commit.tree)? })
     }
 }
 
@@ -43,16 +68,17 @@ impl Db {
         let repository = Owner::Repository { dataset: dataset.clone() };
         let (mut main, packs) = (self.commits_on(dataset, MAIN)?, self.packs_of(&repository)?);
         main.retain(|view| !view.pruned);
-        let mut history = History { main: vec![], held: BTreeMap::new(), live: vec![], packs };
-        main.iter().for_each(|view| history.add(view.name(), &view.commit.tree, &[]));
+        let mut history = History { packs, ..History::default() };
+        history.live = main.iter().map(|view| history.live_commit(self, view)).collect::<Result<_>>()?;
         history.main = main;
         // A tree is this repository's to keep if it was put there, whatever dataset its user is about.
         let ever: HashSet<_> =
             history.packs.iter().copied().chain(self.retired_packs_of(&repository)?).collect();
-        let mut roots: HashSet<_> = history.live.iter().map(|live| live.tree.root).collect();
+        let mut roots: HashSet<_> = history.live.iter().map(LiveTree::content).collect();
         for (name, tree) in self.hold_for_users(dataset, &mut history)? {
-            if tree.packs.iter().all(|id| ever.contains(id)) && roots.insert(tree.root) {
-                history.add(name, &tree, &[]);
+            if tree.packs.iter().all(|id| ever.contains(id)) {
+                let live = history.live_tree(self, name, &tree)?;
+                history.live.extend(roots.insert(live.content()).then_some(live));
             }
         }
         self.hold_for_branches(dataset, &mut history)?;
@@ -62,8 +88,7 @@ impl Db {
     /// Returns the trees that models and studies name, in any dataset.
     fn hold_for_users(&self, dataset: &Name, history: &mut History) -> Result<Vec<(String, Stored)>> {
         let (mut trees, mut data) = (vec![], vec![]);
-        let models: Vec<ModelView> = self.docs("SELECT doc FROM models ORDER BY position", [])?;
-        for ModelView { name, version, model, .. } in models {
+        for ModelView { name, version, model, .. } in self.all_models()? {
             let user = format!("model {name}@{version}");
             let tested_on = model.evaluation_data.as_ref().map(|tree| tree.root);
             let used = history.main.iter().map(|view| &view.commit);
@@ -93,13 +118,21 @@ impl Db {
             history.held.extend(branch.base.map(|base| (base, format!("branch {}", branch.name))));
             let own =
                 self.packs_of(&Owner::Branch { dataset: dataset.clone(), branch: branch.name.clone() })?;
-            let commits = self.commits_on(dataset, &branch.name)?;
+            let rewritten = self.rewritten_packs_of(dataset, &branch.name)?;
+            let (commits, mut trees) = (self.commits_on(dataset, &branch.name)?, vec![]);
             for view in commits.iter().filter(|view| view.temporary == Some(BranchStatus::Open)) {
-                history.add(view.name(), &view.commit.tree, &own);
-                view.beside
-                    .trees()
-                    .for_each(|tree| history.add(format!("beside {}", view.name()), tree, &own));
+                trees.push(history.live_commit(self, view)?);
+                for tree in view.beside.trees() {
+                    trees.push(history.live_tree(self, format!("beside {}", view.name()), tree)?);
+                }
             }
+            for live in trees {
+                let has_moved = live.tree.packs.iter().any(|id| rewritten.contains(id));
+                let own =
+                    own.iter().copied().filter(|id| has_moved || live.tree.packs.contains(id)).collect();
+                history.live.push(LiveTree { own, ..live });
+            }
+            history.branches.insert(branch.name, own);
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 pub mod access;
 pub mod audit;
 pub mod dataset;
+pub mod erasure;
 pub mod history;
 pub mod leaderboard;
 pub mod market;

@@ -2,7 +2,7 @@
 
 use graven_domain::pack::{Owner, PackEvent};
 use graven_domain::{Position, Record};
-use graven_values::{NewPack, PackId};
+use graven_values::{Name, NewPack, PackId};
 
 use crate::db::{Db, Result, doc_at, int, json, number_at};
 
@@ -10,9 +10,18 @@ pub(crate) const SCHEMA: &str = "
     CREATE TABLE packs (id TEXT PRIMARY KEY, owner TEXT NOT NULL) WITHOUT ROWID;
     CREATE INDEX packs_by_owner ON packs (owner);
     CREATE TABLE retired_packs (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, owner TEXT);
-    CREATE INDEX retired_packs_by_owner ON retired_packs (owner);";
+    CREATE INDEX retired_packs_by_owner ON retired_packs (owner);
+    CREATE TABLE dataset_packs (id TEXT PRIMARY KEY, dataset TEXT NOT NULL, position INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TABLE rewritten_packs (id TEXT PRIMARY KEY, dataset TEXT NOT NULL, branch TEXT NOT NULL) WITHOUT ROWID;";
 
 pub(crate) fn project(db: &Db, record: &Record, id: PackId, event: PackEvent) -> Result<()> {
+    if let PackEvent::PackAdded {
+        owner: Owner::Repository { dataset } | Owner::Branch { dataset, .. }, ..
+    } = &event
+    {
+        let row = (id.to_string(), &**dataset, int(record.position.0));
+        db.write("INSERT INTO dataset_packs VALUES (?, ?, ?)", row)?;
+    }
     let id = json(&id)?;
     match event {
         PackEvent::PackAdded { owner, .. } => {
@@ -26,7 +35,21 @@ pub(crate) fn project(db: &Db, record: &Record, id: PackId, event: PackEvent) ->
     }
 }
 
+/// Until the branch is closed, readers of these packs are sent to its present ones.
+pub(crate) fn rewritten(db: &Db, dataset: &Name, branch: &Name, packs: &[PackId]) -> Result<()> {
+    let sql = "INSERT INTO rewritten_packs VALUES (?, ?, ?)";
+    packs.iter().try_for_each(|id| db.write(sql, (json(id)?, &**dataset, &**branch)))
+}
+
+pub(crate) fn close_branch(db: &Db, dataset: &Name, branch: &Name) -> Result<()> {
+    db.write("DELETE FROM rewritten_packs WHERE dataset = ? AND branch = ?", (&**dataset, &**branch))
+}
+
 impl Db {
+    pub(crate) fn rewritten_packs_of(&self, dataset: &Name, branch: &Name) -> Result<Vec<PackId>> {
+        self.docs("SELECT id FROM rewritten_packs WHERE dataset = ? AND branch = ?", (&**dataset, &**branch))
+    }
+
     pub fn packs_of(&self, owner: &Owner) -> Result<Vec<PackId>> {
         self.docs("SELECT id FROM packs WHERE owner = ? ORDER BY id", [json(owner)?])
     }
@@ -39,10 +62,16 @@ impl Db {
         Ok(!self.texts("SELECT id FROM retired_packs WHERE id = ?", [json(&id)?])?.is_empty())
     }
 
-    /// The present packs of the repository that has retired this one, if one has.
+    /// The present packs of the repository or the open branch that has rewritten this one, if one has.
     pub fn heirs(&self, id: PackId) -> Result<Vec<PackId>> {
         match self.doc("SELECT owner FROM retired_packs WHERE id = ? AND owner IS NOT NULL", [json(&id)?])? {
             Some(owner @ Owner::Repository { .. }) => self.packs_of(&owner),
+            Some(Owner::Branch { dataset, branch })
+                if self.rewritten_packs_of(&dataset, &branch)?.contains(&id) =>
+            {
+                let own = self.packs_of(&Owner::Branch { dataset: dataset.clone(), branch })?;
+                Ok([own, self.packs_of(&Owner::Repository { dataset })?].concat())
+            }
             _ => Ok(vec![]),
         }
     }

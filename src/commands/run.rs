@@ -46,7 +46,11 @@ impl Command {
             }
             Self::Show { run } => {
                 let client = context.client()?;
-                let (run, tail) = (client.run(run)?, text::tail(&client.output(run)?));
+                let (run, tail) = match (client.run(run)?, client.output(run)) {
+                    // The rest of a run outlives the erasure of its output.
+                    (run, Err(gone)) if gone.code == graven_values::Code::NotFound => (run, gone.message),
+                    (run, output) => (run, text::tail(&output?)),
+                };
                 let mut report = json!(run);
                 report["output_tail"] = json!(tail);
                 context.output.show(&report, |_| {

@@ -7,6 +7,7 @@ mod collect;
 mod crashes;
 mod data;
 mod diff;
+mod erase;
 mod errors;
 mod fit;
 mod formats;

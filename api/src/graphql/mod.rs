@@ -8,6 +8,7 @@ mod branch;
 mod collect;
 mod dataset;
 mod diff;
+mod erase;
 mod files;
 mod follow;
 mod lease;
@@ -50,6 +51,7 @@ struct Query(
     dataset::DatasetQuery,
     collect::CollectQuery,
     diff::DiffQuery,
+    erase::EraseQuery,
     model::ModelQuery,
     story::StoryQuery,
     pipeline::PipelineQuery,
@@ -69,6 +71,7 @@ struct Mutation(
     run::RunMutation,
     branch::BranchMutation,
     collect::CollectMutation,
+    erase::EraseMutation,
     model::ModelMutation,
     pipeline::PipelineMutation,
     market::MarketMutation,
@@ -116,7 +119,8 @@ impl Api {
 
 /// Why the request was turned down before any field ran, if it was.
 pub fn refusal(response: &Response) -> Option<Code> {
-    let ran = response.data != async_graphql::Value::Null || response.errors.iter().any(|one| !one.path.is_empty());
+    let ran =
+        response.data != async_graphql::Value::Null || response.errors.iter().any(|one| !one.path.is_empty());
     let error = response.errors.first().filter(|_| !ran)?;
     Some(error.source::<Error>().map_or(Code::InvalidInput, |ours| ours.code))
 }

@@ -53,7 +53,7 @@ fn progress(tx: &mut Decision, id: ExecutionId) -> Result<Progress> {
 fn keep(tx: &mut Decision, id: ExecutionId, merges: Vec<Merge>) -> Result<()> {
     let progress = progress(tx, id)?;
     check_model(tx, &progress.plan)?;
-    let current = tx.state::<Model>(&progress.plan.name)?.in_use();
+    let current = crate::erase::model_in_use(tx, &progress.plan.name)?;
     tx.execute::<Execution>(&id, ExecutionCommand::Pass { current })?;
     let commits = merges.iter().map(|merge| merge.commit(tx)).collect::<Result<Vec<_>>>()?;
     let merged = merges.into_iter().zip(commits).next();

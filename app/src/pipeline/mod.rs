@@ -68,7 +68,7 @@ impl Session {
             for dataset in plan.datasets() {
                 tx.execute::<Dataset>(&dataset, DatasetCommand::OpenBranch { branch: branch_of(id) })?;
             }
-            let (current, data) = (tx.state::<Model>(&plan.name)?.in_use(), head(tx, id, &plan)?);
+            let (current, data) = (crate::erase::model_in_use(tx, &plan.name)?, head(tx, id, &plan)?);
             tx.execute::<Execution>(&id, ExecutionCommand::Start { plan, worker, current, data }).map(drop)
         })?;
         answer(&appended, |event| match event {
@@ -95,7 +95,7 @@ impl Session {
     ) -> Result<Position> {
         let name = self.execution(id)?.state.progress()?.plan.name.clone();
         let appended = self.append(&options.about(id), move |tx| {
-            let current = tx.state::<Model>(&name)?.in_use();
+            let current = crate::erase::model_in_use(tx, &name)?;
             tx.execute::<Execution>(&id, ExecutionCommand::Resume { worker, current }).map(drop)
         });
         Ok(appended?.position)
@@ -133,7 +133,7 @@ impl Session {
         let (Driven { execution, worker }, StepStart { name, command, source }) = (driven, step);
         let tree = source.as_ref().map(|source| source.tree.clone());
         let appended = self.drive(driven, tree.as_ref(), options, move |tx, plan| {
-            let (run, current) = (RunId::random(), tx.state::<Model>(&plan.name)?.in_use());
+            let (run, current) = (RunId::random(), crate::erase::model_in_use(tx, &plan.name)?);
             tx.execute::<Execution>(
                 &execution,
                 ExecutionCommand::StartStep { name: name.clone(), run, command, current },

@@ -73,11 +73,6 @@ impl Folder {
         serde_json::from_str(self.working.note()).ok()
     }
 
-    /// What has changed in the folder since its origin.
-    pub fn status(&mut self) -> Result<Changes> {
-        self.changes_since(&self.working.marked()?)
-    }
-
     pub fn changes_since(&mut self, version: &Tree) -> Result<Changes> {
         Ok(version.changes(&self.tree()?))
     }
@@ -115,6 +110,11 @@ impl LeftOut {
 }
 
 impl Client {
+    /// What has changed in the folder since its origin.
+    pub fn folder_status(&self, folder: &mut Folder) -> Result<Changes> {
+        folder.changes_since(&self.marked(folder)?)
+    }
+
     /// Stores a user's file or folder in packs of its own.
     pub fn store_input(&self, folder: &mut Folder) -> Result<Stored> {
         self.store_working(&mut folder.working, &|path| folder.left_out.has(path), &[], None)

@@ -5,12 +5,14 @@ use std::ffi::OsString;
 
 use graven_blocks::Tree;
 use graven_domain::dataset::MAIN;
-use graven_values::{Error, Hash, Name, Result};
+use graven_values::{Error, Hash, Name, Result, Stored};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::Folder;
+use super::{Folder, found};
 use crate::Client;
 use crate::dataset::Commit;
+use crate::wire::FILES;
 
 /// The version that a folder was last committed as or checked out from.
 #[derive(Serialize, Deserialize)]
@@ -30,6 +32,19 @@ impl Origin {
 }
 
 impl Client {
+    /// What the folder held at its origin, less what has been erased from that version since.
+    pub(super) fn marked(&self, folder: &Folder) -> Result<Tree> {
+        let marked = folder.working.marked()?;
+        let Some(origin) = folder.origin() else { return Ok(marked) };
+        // Not `commit`, which refuses one that was pruned or merged.
+        let query = format!("query($version: String!) {{ commit(version: $version) {{ tree {FILES} }} }}");
+        let version = json!({"version": format!("{}@{}", origin.dataset, origin.commit)});
+        match found(self.ask::<Stored>(&query, version, "/commit/tree"))? {
+            Some(stored) => Ok(marked.without(&self.erased_in(&stored)?)),
+            None => Ok(marked),
+        }
+    }
+
     /// What the folder last knew of the line that ends in `head`, if it came from that line.
     pub(super) fn base(&self, folder: &Folder, head: &Commit) -> Result<Option<Tree>> {
         let Some(origin) = folder.origin().filter(|origin| origin.dataset == head.dataset) else {
@@ -37,7 +52,7 @@ impl Client {
         };
         let seen = origin.instead_of.unwrap_or(origin.commit);
         let Some(shared) = self.shared(seen, head)? else { return Ok(None) };
-        let marked = folder.working.marked()?;
+        let marked = self.marked(folder)?;
         if shared == Some(origin.commit) && origin.instead_of.is_none() {
             return Ok(Some(marked));
         }

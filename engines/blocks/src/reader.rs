@@ -10,7 +10,7 @@ use crate::catalog::Place;
 use crate::decoder::{Decoder, size_of};
 use crate::listing::{Listing, MAX_LISTING_BYTES, parts_of};
 use crate::packs::read_exactly;
-use crate::{Entry, File, Packs, Tree, parallel};
+use crate::{Entry, Erased, File, Packs, Tree, parallel};
 
 /// Blocks this close in a pack are fetched in one read, along with what lies between them.
 pub(crate) const GAP_BYTES: u64 = 16 << 10;
@@ -70,11 +70,16 @@ impl<'a> Reader<'a> {
     /// Checks that the tree decodes, has the stated counts, and has all its blocks and their bases in
     /// the packs that `stored` names, whichever packs this reader was opened on. It reads no file's bytes.
     pub fn check(&self, stored: &Stored) -> Result<()> {
+        self.check_without(stored, &Erased::new())
+    }
+
+    /// `check`, for a tree that has lost these files on purpose.
+    pub fn check_without(&self, stored: &Stored, erased: &Erased) -> Result<()> {
         if !stored.packs.is_sorted_by(|first, second| first < second) {
             return Err(Error::corrupt(format!("the packs of tree {:?} are not sorted", stored.root)));
         }
         if stored.packs != self.decoder.catalog.packs() {
-            return Reader::open(self.decoder.store, &stored.packs)?.check(stored);
+            return Reader::open(self.decoder.store, &stored.packs)?.check_without(stored, erased);
         }
         let tree = self.tree(stored.root)?;
         let (files, bytes) = tree.totals();
@@ -84,7 +89,7 @@ impl<'a> Reader<'a> {
                 stored.root, stored.files, stored.bytes
             )));
         }
-        tree.files().try_for_each(|(path, file)| self.locate_file(path, file).map(drop))
+        tree.without(erased).files().try_for_each(|(path, file)| self.locate_file(path, file).map(drop))
     }
 
     /// Hands over a file's blocks in order. Each is verified; the whole is only once this returns.

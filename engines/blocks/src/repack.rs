@@ -3,12 +3,12 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use graven_values::{Hash, NewPack, PackId, Result, Stored};
+use graven_values::{Hash, NewPack, PackId, Result};
 
 use crate::catalog::{MAX_DEPTH, Place};
 use crate::listing::parts_of;
 use crate::packer::Packer;
-use crate::{Packs, Reader, Tree, Writer, pack, parallel};
+use crate::{Erased, Packs, Reader, Tree, Writer, pack, parallel};
 
 /// Packs under this size are joined, once there are enough of them to be worth it.
 const SMALL_PACK_BYTES: u64 = 1 << 20;
@@ -16,11 +16,18 @@ const SMALL_PACKS_JOINED: usize = 8;
 
 /// What must stay readable.
 #[derive(Default)]
-pub struct Live {
-    /// The roots of the trees that lie wholly in the repository's packs, oldest first.
-    pub kept: Vec<Hash>,
-    /// Trees that also lie in packs of their own, which are left as they are.
-    pub branches: Vec<Stored>,
+pub struct Live<'a> {
+    /// The trees that lie wholly in the repository's packs, oldest first.
+    pub kept: Vec<LiveRoot<'a>>,
+    /// Trees that also lie in packs of their own, which are left as they are, with all the packs that they name.
+    pub branches: Vec<(LiveRoot<'a>, &'a [PackId])>,
+}
+
+/// A tree's listing, and its files but for the erased ones.
+#[derive(Clone, Copy)]
+pub struct LiveRoot<'a> {
+    pub root: Hash,
+    pub erased: &'a Erased,
 }
 
 #[derive(Clone, Default)]
@@ -48,11 +55,20 @@ pub fn repack(store: &dyn Packs, packs: &[PackId], live: &Live) -> Result<Repack
 }
 
 /// The blocks of a tree's listing, and then those of its files.
-fn blocks_of(reader: &Reader, root: Hash) -> Result<(Tree, Vec<Hash>)> {
+pub(crate) fn blocks_of(reader: &Reader, LiveRoot { root, erased }: LiveRoot) -> Result<(Tree, Vec<Hash>)> {
     let tree = reader.tree(root)?;
     let mut blocks = listing_of(reader, root)?;
-    blocks.extend(tree.files().flat_map(|(_, file)| &file.blocks));
+    let files = tree.files().filter(|(_, file)| !erased.contains(&file.hash));
+    blocks.extend(files.flat_map(|(_, file)| &file.blocks));
     Ok((tree, blocks))
+}
+
+pub(crate) fn named_by(reader: &Reader, trees: &[LiveRoot]) -> Result<HashSet<Hash>> {
+    let (mut blocks, mut whole) = (HashSet::new(), HashSet::new());
+    for tree in trees.iter().filter(|tree| !tree.erased.is_empty() || whole.insert(tree.root)) {
+        blocks.extend(blocks_of(reader, *tree)?.1);
+    }
+    Ok(blocks)
 }
 
 pub(crate) fn listing_of(reader: &Reader, root: Hash) -> Result<Vec<Hash>> {
@@ -71,14 +87,11 @@ fn needs(
     packs: &[PackId],
     live: &Live,
 ) -> Result<(HashSet<Hash>, HashSet<Hash>)> {
-    let (mut needed, mut anchors) = (HashSet::new(), HashSet::new());
-    for root in BTreeSet::from_iter(&live.kept) {
-        needed.extend(blocks_of(source, *root)?.1);
-    }
+    let (mut needed, mut anchors) = (named_by(source, &live.kept)?, HashSet::new());
     let packs = BTreeSet::from_iter(packs);
-    for stored in &live.branches {
-        let reader = Reader::open(store, &stored.packs)?;
-        let named = blocks_of(&reader, stored.root)?.1;
+    for (tree, named_packs) in &live.branches {
+        let reader = Reader::open(store, named_packs)?;
+        let named = blocks_of(&reader, *tree)?.1;
         let mut waiting: Vec<_> = named.into_iter().map(|hash| (hash, false)).collect();
         let mut seen = HashSet::new();
         while let Some((hash, is_base)) = waiting.pop() {
@@ -124,6 +137,27 @@ fn to_retire(store: &dyn Packs, source: &Reader, packs: &[PackId], sound: &[&Pla
         .collect())
 }
 
+/// Writes new packs in which some blocks are as they were encoded, and others whole, so that they rest
+/// on nothing.
+pub(crate) fn transfer(
+    store: &dyn Packs,
+    source: &Reader,
+    mut as_encoded: Vec<&Place>,
+    whole: Vec<&Place>,
+) -> Result<Vec<NewPack>> {
+    let packer = Packer::new(store, &[])?;
+    as_encoded.sort_by_key(|place| (place.pack, place.offset));
+    parallel::map(Reader::batches(&as_encoded).into_iter(), |batch| {
+        source.contents(batch)?;
+        source.fetch(batch)?.into_iter().try_for_each(|block| packer.push(block))
+    })?;
+    parallel::map(Reader::batches(&whole).into_iter(), |batch| {
+        source.contents(batch)?.iter().try_for_each(|content| packer.add(content).map(drop))
+    })?;
+    packer.flush()?;
+    Ok(packer.into_packs())
+}
+
 struct Job<'a> {
     store: &'a dyn Packs,
     source: &'a Reader<'a>,
@@ -137,37 +171,25 @@ impl Job<'_> {
         self.rest.iter().copied().chain(self.added.iter().map(|pack| pack.id)).collect()
     }
 
-    /// Moves some blocks as they are encoded, and stores others whole, so that they rest on nothing.
-    fn transfer(&mut self, mut as_encoded: Vec<&Place>, whole: Vec<&Place>) -> Result<()> {
-        let packer = Packer::new(self.store, &[])?;
-        as_encoded.sort_by_key(|place| (place.pack, place.offset));
-        parallel::map(Reader::batches(&as_encoded).into_iter(), |batch| {
-            self.source.contents(batch)?;
-            self.source.fetch(batch)?.into_iter().try_for_each(|block| packer.push(block))
-        })?;
-        parallel::map(Reader::batches(&whole).into_iter(), |batch| {
-            self.source.contents(batch)?.iter().try_for_each(|content| packer.add(content).map(drop))
-        })?;
-        packer.flush()?;
-        self.added.extend(packer.into_packs());
-        Ok(())
+    fn transfer(&mut self, as_encoded: Vec<&Place>, whole: Vec<&Place>) -> Result<()> {
+        transfer(self.store, self.source, as_encoded, whole).map(|packs| self.added.extend(packs))
     }
 
     /// Stores each tree that has lost its bases as a difference from the kept tree before it. What
     /// rested on that tree's blocks can then move as it is, so there is one round for each gap in history.
-    fn encode_again(&mut self, kept: &[Hash], mut loose: Vec<&Place>) -> Result<()> {
+    fn encode_again(&mut self, kept: &[LiveRoot], mut loose: Vec<&Place>) -> Result<()> {
         let mut previous = Tree::default();
-        for root in kept {
+        for live in kept {
             if loose.is_empty() {
                 break;
             }
-            let (tree, blocks) = blocks_of(self.source, *root)?;
+            let (tree, blocks) = blocks_of(self.source, *live)?;
             let blocks: HashSet<_> = blocks.into_iter().collect();
             if loose.iter().any(|place| blocks.contains(&place.header.hash)) {
                 let mut writer = Writer::new(self.store, &self.future())?;
                 writer.follow(&previous);
-                writer.copy(&tree, self.source)?;
-                self.added.extend(writer.finish([&tree])?.1);
+                writer.copy(&tree.clone().without(live.erased), self.source)?;
+                self.added.extend(writer.finish_listing(&tree)?);
                 loose = self.settle(loose)?;
             }
             previous = tree;

@@ -8,7 +8,7 @@ use graven_values::{Code, Hash, PackId, Result};
 
 use crate::catalog::Place;
 use crate::repack::listing_of;
-use crate::{Packs, Reader, pack, parallel};
+use crate::{Erased, Packs, Reader, pack, parallel};
 
 /// A block that many trees share is read once.
 pub struct Survey<'a> {
@@ -29,13 +29,14 @@ impl<'a> Survey<'a> {
 
     /// `None` if the tree is whole. Otherwise the files that are lost, of which none can be named if
     /// the listing is.
-    pub fn tree(&mut self, root: Hash, packs: &[PackId]) -> Result<Option<Vec<PathBuf>>> {
+    pub fn tree(&mut self, root: Hash, packs: &[PackId], erased: &Erased) -> Result<Option<Vec<PathBuf>>> {
         let readable = self.readable(packs)?;
         let reader = match self.last.take() {
             Some((same, reader)) if same == readable => reader,
             _ => Reader::open(self.store, &readable)?,
         };
-        let lost = self.lost(&reader, root)?.or_else(|| (readable.len() < packs.len()).then(Vec::new));
+        let lost =
+            self.lost(&reader, root, erased)?.or_else(|| (readable.len() < packs.len()).then(Vec::new));
         self.last = Some((readable, reader));
         Ok(lost)
     }
@@ -50,8 +51,8 @@ impl<'a> Survey<'a> {
         Ok(packs.iter().copied().filter(|id| self.indexes[id]).collect())
     }
 
-    fn lost(&mut self, reader: &Reader, root: Hash) -> Result<Option<Vec<PathBuf>>> {
-        let tree = reader.tree(root);
+    fn lost(&mut self, reader: &Reader, root: Hash, erased: &Erased) -> Result<Option<Vec<PathBuf>>> {
+        let tree = reader.tree(root).map(|tree| tree.without(erased));
         let Ok(tree) = tree else {
             fault(tree)?;
             self.read(reader, [root].iter().chain(&listing_of(reader, root).unwrap_or_default()))?;

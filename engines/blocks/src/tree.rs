@@ -1,6 +1,7 @@
 //! A tree: files, links and empty folders by path.
 
 use std::cmp::Ordering;
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,9 @@ use graven_values::{Error, Hash, Result};
 use crate::listing::Listing;
 
 const MAX_PATH_BYTES: usize = 4096;
+
+/// The hashes of files that a tree goes on listing, though their bytes are gone.
+pub type Erased = HashSet<Hash>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct File {
@@ -74,6 +78,12 @@ impl Tree {
     /// The entries that `keep` accepts. A folder that loses all its entries goes with them.
     pub fn only(&self, keep: impl Fn(&Path, &Entry) -> bool) -> Self {
         Self(self.0.iter().filter(|(path, entry)| keep(path, entry)).cloned().collect())
+    }
+
+    /// The tree as readers see it. Its root is then no longer the stored one.
+    pub fn without(mut self, erased: &Erased) -> Self {
+        self.0.retain(|(_, entry)| !matches!(entry, Entry::File { file, .. } if erased.contains(&file.hash)));
+        self
     }
 
     /// Both trees' entries. `top` wins at a path that both have, and where a file meets a folder.

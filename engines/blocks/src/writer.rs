@@ -75,6 +75,13 @@ impl<'a> Writer<'a> {
         Ok((stored.collect::<Result<_>>()?, self.packer.into_packs()))
     }
 
+    /// `finish`, for a tree of which only some files were brought in.
+    pub(crate) fn finish_listing(self, tree: &Tree) -> Result<Vec<NewPack>> {
+        self.add_listing(tree)?;
+        self.packer.flush()?;
+        Ok(self.packer.into_packs())
+    }
+
     /// The tree's root, and the blocks that describe it. Readers know the empty tree without any.
     fn add_listing(&self, tree: &Tree) -> Result<(Hash, Vec<Hash>)> {
         if tree.is_empty() {

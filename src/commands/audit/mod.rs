@@ -1,6 +1,7 @@
 //! `graven audit`
 
 mod check;
+mod erase;
 mod export;
 mod import;
 mod log;
@@ -25,6 +26,8 @@ pub enum Command {
     Prove(prove::Args),
     /// Verify such a file with only the public key; exit 1 if it does not hold
     Check(check::Args),
+    /// Delete the bytes of a file, a model or a run's output for good; the log stays as it is
+    Erase(erase::Args),
     /// Hash every event again; exit 1 if the log was tampered with
     Verify(verify::Args),
     /// Rebuild the views from the log; exit 1 if the live ones differed
@@ -42,6 +45,7 @@ impl Command {
             Self::Why(args) => args.run(context),
             Self::Prove(args) => args.run(context),
             Self::Check(args) => args.run(context),
+            Self::Erase(args) => args.run(context),
             Self::Verify(args) => args.run(context),
             Self::Replay(args) => args.run(context),
             Self::Export(args) => args.run(context),

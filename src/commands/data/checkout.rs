@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use graven_client::folder::Folder;
 use graven_values::Result;
+use serde_json::json;
 
 use crate::commands::Answer;
 use crate::context::Context;
-use crate::input;
+use crate::{input, text};
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -25,14 +26,21 @@ impl Command {
         let commit = client.commit(&self.version)?;
         let mut folder = Folder::create(&self.dir, input::home(context).as_deref())?;
         let changes = client.checkout_folder(&commit, &mut folder, self.force)?;
-        context.output.show(&commit, |commit| {
+        let (erased, mut report) = (client.erased_files(&commit.tree)?, json!(commit));
+        report["erased"] = json!(erased);
+        context.output.show(&report, |_| {
             let [added, removed, modified] =
                 [changes.added, changes.removed, changes.modified].map(|it| it.len());
             let (dir, version) = (self.dir.display(), commit.commit.short());
-            format!(
+            let holds = format!(
                 "{dir} holds {}@{version}: {added} added, {removed} removed, {modified} modified.",
                 commit.dataset
-            )
+            );
+            let erased = erased.iter().map(|file| {
+                let (path, time) = (&file.path, text::time(file.time));
+                text::printable(&format!("{path} was erased at {time} by {}: {}", file.actor, file.reason))
+            });
+            [holds].into_iter().chain(erased).collect::<Vec<_>>().join("\n")
         })
     }
 }

@@ -28,12 +28,13 @@ impl Command {
             (version.dataset, version.commit, changes)
         } else {
             let (mut folder, origin) = known(context, self.words.first())?;
-            let stored = context.client()?.commit(&format!("{}@{}", origin.dataset, origin.commit));
+            let client = context.client()?;
+            let stored = client.commit(&format!("{}@{}", origin.dataset, origin.commit));
             stored.map_err(|error| {
                 Error { message: format!("the folder's version is not stored: {}", error.message), ..error }
                 .hint("commit the folder to keep its files, or compare it with `graven data status REPO DIR`")
             })?;
-            (origin.dataset, origin.commit, folder.status()?)
+            (origin.dataset, origin.commit, client.folder_status(&mut folder)?)
         };
         let kinds = [("added", changes.added), ("removed", changes.removed), ("modified", changes.modified)];
         let mut report = json!({"dataset": dataset, "commit": commit});
