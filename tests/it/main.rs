@@ -15,6 +15,7 @@ mod histories;
 mod home;
 mod manual;
 mod market;
+mod nodes;
 mod operating;
 mod past;
 mod pipeline;
