@@ -1,11 +1,13 @@
 //! What a server reports about itself, and what it does to stay fit to serve.
 
+use std::time::Instant;
+
 use graven_domain::Position;
 use graven_domain::access::Role;
 use graven_values::{Error, Result};
 
 use crate::open::LOG_MARKER;
-use crate::{App, Session};
+use crate::{App, LEASE, Session};
 
 pub struct Vitals {
     pub events: Position,
@@ -29,9 +31,13 @@ impl App {
 
     /// Brings the views up to date, and returns how many events they lacked.
     ///
-    /// No worker can renew its lease while the database is away, so each gets a new term afterwards.
+    /// No worker can renew its lease while the database is away or hangs, so each gets a new term afterwards.
     pub fn catch_up(&self) -> Result<u64> {
-        let size = self.log.size().inspect_err(|_| self.grant_grace())?;
+        let (asked, size) = (Instant::now(), self.log.size());
+        if size.is_err() || asked.elapsed() > LEASE / 2 {
+            self.grant_grace();
+        }
+        let size = size?;
         let reached = self.views.read(Position(0), |db| db.position())?;
         self.views.read(size, |_| Ok(size.0.saturating_sub(reached.0)))
     }
