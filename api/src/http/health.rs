@@ -11,6 +11,7 @@ use axum::routing::get;
 use futures::future::{self, BoxFuture, FutureExt};
 use graven_app::App;
 use graven_values::Result;
+use tracing::Instrument;
 
 use super::Shared;
 use super::reply::blocking;
@@ -56,7 +57,8 @@ impl Probe {
         let begin = || {
             let app = app.clone();
             let work = move || check(&app).inspect_err(|error| tracing::warn!("not ready: {error}"));
-            let check = blocking(work).map(|outcome| (Instant::now(), outcome.is_ok())).boxed().shared();
+            let check = blocking(work).map(|outcome| (Instant::now(), outcome.is_ok()));
+            let check = check.in_current_span().boxed().shared();
             // It ends on time even if every caller has given up.
             tokio::spawn(check.clone());
             check

@@ -18,7 +18,7 @@ use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::{Metric, Registry};
 
 use super::Shared;
-use super::reply::{Reply, blocking};
+use super::reply::{Reply, blocking, warn_if_ours};
 
 const FORMAT: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const SECONDS: [f64; 13] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0];
@@ -79,9 +79,7 @@ impl Metrics {
         for error in &response.errors {
             let code = error.source::<graven_values::Error>().map_or(Code::InvalidInput, |ours| ours.code);
             self.errors.get_or_create(&[("code", code.to_string())]).inc();
-            if matches!(code, Code::Unavailable | Code::Corrupt | Code::Internal) {
-                tracing::warn!("{code}: {:?}", error.message);
-            }
+            warn_if_ours(code, &error.message);
         }
     }
 }

@@ -19,8 +19,16 @@ impl From<Error> for Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let Error { code, message, hint } = self.0;
+        warn_if_ours(code, &message);
         let body = json!({"errors": [{"message": message, "extensions": {"code": code, "hint": hint}}]});
         (status(code), Json(body)).into_response()
+    }
+}
+
+/// A failure that is not the caller's fault is for the operator to see.
+pub fn warn_if_ours(code: Code, message: &str) {
+    if status(code).is_server_error() {
+        tracing::warn!("{code}: {message:?}");
     }
 }
 

@@ -42,9 +42,17 @@ impl Cluster {
 }
 
 /// Each node is killed twice, and the database twice. The load must move on between any two of these.
-fn wreak_havoc(cluster: &Cluster, nodes: &mut [Server], database: &mut Postgres, load: &Load) {
+fn wreak_havoc(
+    cluster: &Cluster,
+    nodes: &mut [Server],
+    database: &mut Postgres,
+    load: &Load,
+    receiver: &Receiver,
+) {
     let mut rng = StdRng::seed_from_u64(6);
     for _ in 0..2 {
+        let delivered = receiver.events().len();
+        wait_until("some node sends webhooks", || receiver.events().len() > delivered);
         for (number, node) in nodes.iter_mut().enumerate() {
             load.wait_for_more(rng.random_range(10..40));
             cluster.crash(number, node, || load.wait_for_more(10));
@@ -74,13 +82,14 @@ fn three_nodes_lose_and_repeat_nothing_while_they_and_the_database_are_killed() 
             .with("GRAVEN_DATABASE_URL", &url)
             .with("GRAVEN_BLOBS_URL", format!("file://{}", shared.path("blobs").display()))
             .with("GRAVEN_SECRET_KEY_FILE", shared.path("secret.key").display())
-            .with("GRAVEN_WEBHOOK_ALLOW", "127.0.0.1")
+            .with("GRAVEN_WEBHOOK_ALLOW", "127.0.0.1/32")
+            .with("GRAVEN_SIGNING_KEY_FILE", shared.path("signing-key").display())
     };
     let mut nodes = thread::scope(|scope| {
         [(); NODES].map(|()| scope.spawn(|| Server::start(home()))).map(|node| node.join().unwrap())
     });
     let admin = home();
-    admin.json(&format!("webhook add {} --type SpaceDefined", receiver.url));
+    admin.json(&format!("webhook add {} --events SpaceDefined", receiver.url));
     let cluster = Cluster {
         urls: Mutex::new(nodes.iter().map(|node| node.url.clone()).enumerate().collect()),
         token: nodes[0].user("ci", "write").env["GRAVEN_TOKEN"].clone(),
@@ -92,7 +101,7 @@ fn three_nodes_lose_and_repeat_nothing_while_they_and_the_database_are_killed() 
         scope.spawn(|| subscriber.follow(&cluster));
         thread::scope(|writers| {
             let _ends = load.start(writers, &cluster, WRITERS);
-            wreak_havoc(&cluster, &mut nodes, &mut database, &load);
+            wreak_havoc(&cluster, &mut nodes, &mut database, &load, &receiver);
         });
         let log = admin.list("audit log");
         wait_until("the subscriber has it all", || subscriber.events.lock().unwrap().len() >= log.len());
