@@ -124,7 +124,6 @@ fn answer(
     }
     let response = shared.api.execute(shared.session(principal), request);
     shared.metrics.count_errors(&response);
-    shared.metrics.count_errors(&response);
     let headers = [
         (header::CONTENT_TYPE, format!("{media}; charset=utf-8")),
         (header::CACHE_CONTROL, "no-store".to_owned()),

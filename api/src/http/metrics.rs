@@ -55,7 +55,7 @@ impl Default for Metrics {
         Self {
             requests: add(all, "http_requests", "Requests that have ended"),
             under_way: add(all, "http_requests_in_flight", "Requests under way"),
-            errors: add(all, "graphql_errors", "Errors in GraphQL answers over HTTP"),
+            errors: add(all, "graphql_errors", "GraphQL answers over HTTP that had such an error"),
             stores: add(all, "store_up", "Whether the store answers"),
             events: add(all, "log_events", "The size of the log"),
             workers: add(all, "workers", "Workers that hold a lease, on any node"),
@@ -76,10 +76,14 @@ impl Metrics {
 
     /// GraphQL reports most failures with the status 200, so they are counted apart.
     pub fn count_errors(&self, response: &async_graphql::Response) {
+        let mut counted = vec![];
         for error in &response.errors {
             let code = error.source::<graven_values::Error>().map_or(Code::InvalidInput, |ours| ours.code);
-            self.errors.get_or_create(&[("code", code.to_string())]).inc();
-            warn_if_ours(code, &error.message);
+            if !counted.contains(&code) {
+                counted.push(code);
+                self.errors.get_or_create(&[("code", code.to_string())]).inc();
+                warn_if_ours(code, &error.message);
+            }
         }
     }
 }
