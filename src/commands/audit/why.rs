@@ -68,14 +68,23 @@ fn draw(node: &Node, parent: Option<&Node>, (first, rest): (&str, &str), lines: 
     }
 }
 
-/// Short facts share a line.
+/// Short facts share a line, and a long one goes on in indented lines.
 fn packed(facts: impl Iterator<Item = String>) -> Vec<String> {
     const WIDTH: usize = 90;
     let mut lines: Vec<String> = vec![];
     for fact in facts {
         match lines.last_mut().filter(|line| line.len() + fact.len() < WIDTH) {
             Some(line) => *line += &format!("; {fact}"),
-            None => lines.push(fact),
+            None => {
+                let mut line = String::new();
+                for word in fact.split_inclusive(' ') {
+                    if !line.trim().is_empty() && line.len() + word.len() > WIDTH {
+                        lines.push(std::mem::replace(&mut line, "  ".to_owned()).trim_end().to_owned());
+                    }
+                    line += word;
+                }
+                lines.push(line);
+            }
         }
     }
     lines
@@ -85,15 +94,22 @@ fn plain(value: &Value) -> String {
     match value {
         Value::String(string) => shortened(string),
         Value::Number(number) if number.is_f64() => text::or_blank(number.as_f64().map(text::number)),
-        Value::Array(items) => {
-            let gap = if items.iter().any(Value::is_object) { ", " } else { " " };
-            items.iter().map(plain).collect::<Vec<_>>().join(gap)
+        Value::Array(items) if items.iter().all(|item| item["name"].is_string()) => {
+            items.iter().map(parameter).collect::<Vec<_>>().join(", ")
         }
+        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(" "),
         Value::Object(fields) => {
             fields.iter().map(|(key, value)| format!("{key}={}", plain(value))).collect::<Vec<_>>().join(" ")
         }
         other => other.to_string(),
     }
+}
+
+/// One of a space's, with its name in front.
+fn parameter(declared: &Value) -> String {
+    let mut range = declared.as_object().cloned().unwrap_or_default();
+    range.retain(|key, value| key != "name" && *value != false);
+    format!("{} ({})", plain(&declared["name"]), plain(&Value::Object(range)))
 }
 
 /// A hash, alone or after a name, as tables show it. `--json` has all of it.
