@@ -60,6 +60,10 @@ impl Log {
 }
 
 impl dyn Connection + '_ {
+    pub fn tree_at(&mut self, size: u64) -> Result<Tree> {
+        Nodes::read(self, [&(0..size)].into_iter())?.tree(&(0..size))
+    }
+
     fn reached(&mut self, size: u64) -> Result<()> {
         match self.tree()?.size() {
             has if has < size => Err(Error::not_found(format!("the log has {has} events, not {size}"))),
@@ -153,6 +157,10 @@ impl Nodes {
     }
 
     fn root(&self, span: &Span) -> Result<TreeHash> {
+        self.tree(span).map(|tree| tree.head().root)
+    }
+
+    fn tree(&self, span: &Span) -> Result<Tree> {
         let node = |last, height| {
             let found = self.0.get(&(last, height)).copied();
             found.ok_or_else(|| damaged(Position(last), "is missing, or its hashes are"))
@@ -165,6 +173,6 @@ impl Nodes {
         for position in leaves {
             tree.push(node(position, 0)?);
         }
-        Ok(tree.head().root)
+        Ok(tree)
     }
 }

@@ -6,7 +6,7 @@ use graven_values::{Code, Error, OrFail, Result};
 use crate::database::Cell;
 use crate::read::{self, PAGE};
 use crate::row::{self, NewRow, check_name, corrupt, damaged};
-use crate::tree::{Head, STORED_HEIGHT, Tree, TreeHash};
+use crate::tree::{Head, Tree, TreeHash};
 use crate::{Log, MAX_EVENT_BYTES};
 
 /// Rows are inserted once there are `PAGE` of them, or this many bytes.
@@ -51,24 +51,7 @@ fn next_record(tree: &Tree, body: &[u8]) -> Result<Record> {
 impl Log {
     /// The edge as it was at a size that the log has reached.
     pub fn edge(&self, size: Position) -> Result<Edge> {
-        let stored = size.0 >> STORED_HEIGHT << STORED_HEIGHT;
-        self.pool.with(|connection| {
-            let mut peaks = Vec::new();
-            for height in (STORED_HEIGHT..u64::BITS).rev().filter(|height| stored >> height & 1 == 1) {
-                // A peak is the highest subtree that ends at its last row.
-                let end = [Cell::int(stored >> height << height)];
-                connection.query("SELECT nodes FROM events WHERE position = $1", &end, &mut |cells| {
-                    if let [Cell::Blob(nodes)] = *cells {
-                        peaks.extend(nodes.last_chunk::<32>().into_iter().flatten());
-                    }
-                    Ok(())
-                })?;
-            }
-            let tree = Tree::from_peaks(stored, &peaks);
-            let mut tree = tree.ok_or_else(|| corrupt("the log's tree is damaged"))?;
-            connection.scan(stored, size.0, |_, leaf| drop(tree.push(leaf)))?;
-            Ok(Edge(tree))
-        })
+        self.pool.with(|connection| connection.tree_at(size.0)).map(Edge)
     }
 
     /// Shows each event past the edge with its exact body, and moves the edge to the head that the log

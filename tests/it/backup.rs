@@ -274,3 +274,25 @@ fn exports_beside_commits_and_discards_are_sound() {
         copy.json("data verify");
     }
 }
+
+#[test]
+fn an_old_checkpoint_verifies_after_the_move_and_the_key_stays_behind() {
+    let (laptop, server) = (Home::new(), on_a_server());
+    commit(&laptop, "first", "");
+    let (stale, _) = export(&laptop, "stale.tar", 0);
+    laptop.write("kept.txt", laptop.run("audit checkpoint").exited(0).out);
+    let verify = format!("audit verify --checkpoint {}", laptop.path("kept.txt").display());
+    commit(&laptop, "second", "");
+    let (whole, _) = export(&laptop, "all.tar", 0);
+    let key = laptop.read(".graven/signing-key");
+    let secret = key.lines().last().unwrap().as_bytes();
+    assert!(!fs::read(&whole).unwrap().windows(secret.len()).any(|window| window == secret));
+
+    server.json(&format!("audit import {stale}"));
+    server.run(&verify).exited(1);
+    server.json(&format!("audit import {whole}"));
+    assert_eq!(server.json(&verify)["anchored"], true);
+    assert_ne!(server.run("audit checkpoint").status, 0);
+    fs::copy(laptop.path(".graven/signing-key"), server.path(".graven/signing-key")).unwrap();
+    assert_eq!(server.json("audit checkpoint"), laptop.json("audit checkpoint"));
+}
