@@ -37,7 +37,8 @@ install_postgres
 install_seaweedfs
 [ -x "$tools/python/bin/pip" ] || python3 -m venv "$tools/python"
 "$tools/python/bin/pip" install -q -r tests/requirements.txt
-[ -x "$tools/node/node_modules/.bin/tsc" ] || npm install --silent --prefix "$tools/node" typescript@5.9
+npm install --silent --prefer-offline --prefix "$tools/node" \
+  typescript@5.9 graphql@16.16.0 graphql-http@1.23.1 graphql-ws@6.5.0 ws@8.23.4
 
 cargo fmt --all --check
 ruff format --check

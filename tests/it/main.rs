@@ -1,8 +1,10 @@
 //! The `graven` program, as users run it.
 
+mod access;
 mod api;
 mod audit;
 mod backup;
+mod clients;
 mod collect;
 mod crashes;
 mod data;
@@ -10,6 +12,7 @@ mod diff;
 mod erase;
 mod errors;
 mod fit;
+mod following;
 mod formats;
 mod histories;
 mod home;
@@ -23,6 +26,7 @@ mod repository;
 mod s3;
 mod server;
 mod serving;
+mod socket;
 mod spaces;
 mod stock;
 mod story;

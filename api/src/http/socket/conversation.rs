@@ -15,7 +15,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Close;
-use super::operation::{Batch, Member, failed};
+use super::dialect::{Dialect, complete};
+use super::operation::{Batch, Member};
 use crate::graphql::failure;
 
 const MAX_OPERATIONS: usize = 100;
@@ -29,13 +30,16 @@ pub enum Incoming {
         #[serde(default)]
         payload: Value,
     },
+    #[serde(alias = "start")]
     Subscribe {
         id: String,
         payload: Box<async_graphql::Request>,
     },
+    #[serde(alias = "stop")]
     Complete {
         id: String,
     },
+    ConnectionTerminate {},
     Ping {},
     Pong {},
 }
@@ -52,14 +56,18 @@ pub async fn converse(socket: &mut WebSocket, member: Member) -> Result<Infallib
                 }
                 Incoming::Subscribe { id, .. } if running.len() >= MAX_OPERATIONS => {
                     let error = Error::invalid(format!("a socket runs at most {MAX_OPERATIONS} operations at once"));
-                    send(socket, [failed(&id, &failure(error))]).await?;
+                    send(socket, [member.dialect.error(&id, &failure(error))]).await?;
                 }
                 Incoming::Subscribe { id, payload } => {
                     let (operation, handle) = abortable(member.start(id.clone(), *payload));
                     running.insert(id, handle);
                     batches.push(operation);
                 }
-                Incoming::Complete { id } => running.remove(&id).iter().for_each(AbortHandle::abort),
+                Incoming::Complete { id } => {
+                    let stopped = running.remove(&id).inspect(AbortHandle::abort).is_some();
+                    send(socket, (stopped && member.dialect == Dialect::Older).then(|| complete(&id))).await?;
+                }
+                Incoming::ConnectionTerminate {} => return Err(Close::new(1000, "")),
                 Incoming::Ping {} => send(socket, [json!({"type": "pong"}).to_string()]).await?,
                 Incoming::Pong {} => {}
             },

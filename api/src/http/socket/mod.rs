@@ -1,6 +1,7 @@
 //! GraphQL over WebSocket: a socket's life, from signing in to closing.
 
 mod conversation;
+mod dialect;
 mod operation;
 mod watcher;
 
@@ -15,13 +16,13 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use self::conversation::{Incoming, converse, receive, send};
+use self::dialect::Dialect;
 use self::operation::Member;
 use self::watcher::Watcher;
 use super::Shared;
 use super::reply::Refusal;
 use super::sign_in::{Caller, bearer};
 
-const PROTOCOL: &str = "graphql-transport-ws";
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
 const SIGN_IN_WITHIN: Duration = Duration::from_secs(5);
 const CLOSE_WITHIN: Duration = Duration::from_secs(1);
@@ -66,16 +67,19 @@ impl From<Error> for Close {
 }
 
 pub fn accept(shared: Arc<Shared>, caller: Caller, upgrade: WebSocketUpgrade) -> Response {
-    let upgrade =
-        upgrade.protocols([PROTOCOL]).max_message_size(MAX_MESSAGE_BYTES).max_frame_size(MAX_MESSAGE_BYTES);
-    if upgrade.selected_protocol().is_none() {
-        return Refusal(Error::invalid(format!("the socket must use the subprotocol {PROTOCOL}")))
-            .into_response();
-    }
+    let Some(dialect) = upgrade.requested_protocols().find_map(|name| Dialect::named(name.as_bytes())) else {
+        let error =
+            Error::invalid(format!("the socket must use the subprotocol {}", Dialect::Current.name()));
+        return Refusal(error).into_response();
+    };
+    let upgrade = upgrade
+        .protocols([dialect.name()])
+        .max_message_size(MAX_MESSAGE_BYTES)
+        .max_frame_size(MAX_MESSAGE_BYTES);
     upgrade.on_upgrade(async move |mut socket| {
         let mut stopping = shared.sockets.stopping.subscribe();
         let Close(code, mut reason) = tokio::select! {
-            Err(close) = serve(&shared, caller, &mut socket) => close,
+            Err(close) = serve(&shared, caller, dialect, &mut socket) => close,
             _ = stopping.wait_for(|stopping| *stopping) => Close::new(1001, "the server is stopping"),
         };
         reason.truncate(reason.floor_char_boundary(MAX_REASON_BYTES));
@@ -91,6 +95,7 @@ pub fn accept(shared: Arc<Shared>, caller: Caller, upgrade: WebSocketUpgrade) ->
 async fn serve(
     shared: &Arc<Shared>,
     mut caller: Caller,
+    dialect: Dialect,
     socket: &mut WebSocket,
 ) -> Result<std::convert::Infallible, Close> {
     let payload = timeout(SIGN_IN_WITHIN, greeting(socket)).await;
@@ -103,7 +108,8 @@ async fn serve(
     send(socket, [json!({"type": "connection_ack"}).to_string()]).await?;
 
     let mut tip = shared.sockets.watcher.listen(&shared.app);
-    let member = Member { shared: shared.clone(), caller: caller.clone(), principal, tip: tip.clone() };
+    let member =
+        Member { shared: shared.clone(), caller: caller.clone(), principal, dialect, tip: tip.clone() };
     let mut conversation = std::pin::pin!(converse(socket, member));
     let mut checked = Default::default();
     loop {

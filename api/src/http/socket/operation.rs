@@ -8,9 +8,9 @@ use async_graphql::parser::types::OperationType;
 use async_graphql::{Request, Response};
 use futures::stream::{self, BoxStream, StreamExt};
 use graven_app::{Principal, Tip};
-use serde_json::json;
 use tokio::sync::{Notify, watch};
 
+use super::dialect::{Dialect, complete};
 use crate::graphql::{failure, operation_type, refusal};
 use crate::http::Shared;
 use crate::http::reply::blocking;
@@ -24,6 +24,7 @@ pub struct Member {
     pub shared: Arc<Shared>,
     pub caller: Caller,
     pub principal: Principal,
+    pub dialect: Dialect,
     pub tip: watch::Receiver<Tip>,
 }
 
@@ -40,12 +41,12 @@ impl Member {
     pub fn start(&self, id: String, request: Request) -> BoxStream<'static, Batch> {
         let member = self.clone();
         let outcomes = stream::once(async move { member.run(request) }).flatten().boxed();
-        let operation = Operation { id, outcomes, woken: Arc::default() };
+        let operation = Operation { id, dialect: self.dialect, outcomes, woken: Arc::default() };
         stream::unfold(Some(operation), |operation| async { Some(operation?.next().await) }).boxed()
     }
 
     fn run(self, mut request: Request) -> Outcomes {
-        let Self { shared, caller, principal, tip } = self;
+        let Self { shared, caller, principal, tip, .. } = self;
         if operation_type(&mut request) == Some(OperationType::Subscription) {
             let responses = shared.api.subscribe(shared.session(principal), request, tip);
             return responses
@@ -59,12 +60,9 @@ impl Member {
     }
 }
 
-pub fn failed(id: &str, response: &Response) -> String {
-    json!({"type": "error", "id": id, "payload": response.errors}).to_string()
-}
-
 struct Operation {
     id: String,
+    dialect: Dialect,
     outcomes: Outcomes,
     woken: Arc<Woken>,
 }
@@ -82,11 +80,11 @@ impl Operation {
     /// The next messages, and the operation if it goes on.
     async fn next(mut self) -> (Batch, Option<Self>) {
         loop {
-            let id = self.id.clone();
+            let (id, dialect) = (self.id.clone(), self.dialect);
             match blocking(move || Ok((self.ready(), self))).await {
                 Err(refusal) => {
                     return (
-                        Batch { messages: vec![failed(&id, &failure(refusal.0))], ends: Some(id) },
+                        Batch { messages: vec![dialect.error(&id, &failure(refusal.0))], ends: Some(id) },
                         None,
                     );
                 }
@@ -100,24 +98,14 @@ impl Operation {
 
     /// Blocks.
     fn ready(&mut self) -> Batch {
-        #[derive(serde::Serialize)]
-        struct Next<'a> {
-            r#type: &'a str,
-            id: &'a str,
-            payload: Response,
-        }
         let (id, waker) = (&self.id, Waker::from(self.woken.clone()));
         let (mut batch, mut bytes) = (Batch { messages: vec![], ends: None }, 0);
         while bytes < BATCH_BYTES && batch.ends.is_none() {
             let (message, last) = match self.outcomes.poll_next_unpin(&mut Context::from_waker(&waker)) {
                 Poll::Pending => break,
-                Poll::Ready(None) => (json!({"type": "complete", "id": id}).to_string(), true),
-                Poll::Ready(Some(Err(response))) => (failed(id, &response), true),
-                Poll::Ready(Some(Ok(payload))) => {
-                    // Not through `json!`, which would sort the fields.
-                    let next = serde_json::to_string(&Next { r#type: "next", id, payload });
-                    (next.expect("a response's keys are all names"), false)
-                }
+                Poll::Ready(None) => (complete(id), true),
+                Poll::Ready(Some(Err(response))) => (self.dialect.error(id, &response), true),
+                Poll::Ready(Some(Ok(response))) => (self.dialect.next(id, response), false),
             };
             bytes += message.len();
             batch.messages.push(message);
