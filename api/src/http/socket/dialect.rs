@@ -1,7 +1,4 @@
 //! The two subprotocols, which differ in a few words.
-//!
-//! Python's gql offers both, the older first. It looks for the server's choice under one exact casing
-//! of the header's name, which hyper does not send, and failing that it speaks the older one.
 
 use async_graphql::Response;
 use serde::Serialize;
@@ -15,9 +12,9 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    pub fn named(name: &[u8]) -> Option<Self> {
-        [Self::Current, Self::Older].into_iter().find(|dialect| dialect.name().as_bytes() == name)
-    }
+    /// Python's gql offers both. It looks for the server's choice under one exact casing of the header's
+    /// name, which hyper does not send, and failing that it speaks the older one.
+    pub const PREFERRED: [Self; 2] = [Self::Older, Self::Current];
 
     pub fn name(self) -> &'static str {
         match self {

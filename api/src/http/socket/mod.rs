@@ -67,7 +67,8 @@ impl From<Error> for Close {
 }
 
 pub fn accept(shared: Arc<Shared>, caller: Caller, upgrade: WebSocketUpgrade) -> Response {
-    let Some(dialect) = upgrade.requested_protocols().find_map(|name| Dialect::named(name.as_bytes())) else {
+    let offered = |dialect: &Dialect| upgrade.requested_protocols().any(|name| name == dialect.name());
+    let Some(dialect) = Dialect::PREFERRED.into_iter().find(offered) else {
         let error =
             Error::invalid(format!("the socket must use the subprotocol {}", Dialect::Current.name()));
         return Refusal(error).into_response();
