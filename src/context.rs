@@ -52,7 +52,7 @@ impl Context {
     /// With no home named, looks for one from `folder` upwards.
     pub fn client_near(&self, folder: &Path) -> Result<Client> {
         match self.server_url() {
-            Some(url) => Client::remote(&url, variable("GRAVEN_TOKEN").as_deref()),
+            Some(url) => Client::remembering(&url, variable("GRAVEN_TOKEN").as_deref()),
             None => Ok(Client::local(self.app_near(folder)?, user())),
         }
     }
@@ -65,7 +65,7 @@ impl Context {
     /// Someone else's market and its URL, if one is named. It never gets the token for `--url`.
     pub fn other_market(&self, url: Option<String>) -> Result<Option<(String, Client)>> {
         let Some(url) = url.or_else(|| variable("GRAVEN_MARKET_URL")) else { return Ok(None) };
-        let market = Client::remote(&url, variable("GRAVEN_MARKET_TOKEN").as_deref())?;
+        let market = Client::remembering(&url, variable("GRAVEN_MARKET_TOKEN").as_deref())?;
         // A pasted sign-in link has its token in the fragment.
         Ok(Some((url.split('#').next().unwrap_or_default().to_owned(), market)))
     }

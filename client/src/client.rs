@@ -59,6 +59,17 @@ impl Client {
         Ok(Self { road: Arc::new(Road::Remote(Remote::new(url, token)?)), correlation: None })
     }
 
+    /// Like `remote`, but remembers the server's log in the user's state folder, and refuses it from then
+    /// on if it was rewritten, rolled back or replaced.
+    pub fn remembering(url: &str, token: Option<&str>) -> Result<Self> {
+        Ok(Self { road: Arc::new(Road::Remote(Remote::new(url, token)?.remembering())), correlation: None })
+    }
+
+    /// Drops what is remembered of a server, and says whether there was anything. Sends no request.
+    pub fn forget(url: &str) -> Result<bool> {
+        Remote::new(url, None)?.memory.forget()
+    }
+
     /// A client whose events are recorded as part of one piece of work.
     #[must_use]
     pub fn about(&self, work: impl ToString) -> Self {

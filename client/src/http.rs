@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use graven_blocks::{Bytes, Packs};
@@ -12,6 +13,7 @@ use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{StatusCode, Url};
 use serde_json::{Value, json};
 
+use crate::memory::Memory;
 use crate::wire::first_error;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -19,6 +21,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(1800);
 /// How long a server that has answered before may be away, as for a restart.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// How long a command that has ended waits to learn where its writes left the log.
+const LAST_LOOK: Duration = Duration::from_secs(2);
 const RETRY_EVERY: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +35,10 @@ pub struct Remote {
     http: Client,
     base: String,
     reached: AtomicBool,
+    pub memory: Memory,
+    remembers: bool,
+    checked: Mutex<bool>,
+    wrote: AtomicBool,
 }
 
 impl Remote {
@@ -57,7 +65,8 @@ impl Remote {
             http = http.tls_certs_only([]);
         }
         let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback()) {
+        let on_loopback = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
+        if on_loopback {
             http = http.no_proxy();
         }
         let http = http.connect_timeout(CONNECT_TIMEOUT).timeout(ANSWER_TIMEOUT).build();
@@ -66,13 +75,39 @@ impl Remote {
         let base = url.as_str().trim_end_matches('/').trim_end_matches("/graphql").to_owned();
         Ok(Self {
             http: http.or_fail(Code::Unavailable, "cannot set up HTTP")?,
+            memory: Memory::new(&base, on_loopback),
             base,
+            remembers: false,
+            checked: Mutex::new(false),
+            wrote: AtomicBool::new(false),
             reached: AtomicBool::new(false),
         })
     }
 
+    pub fn remembering(mut self) -> Self {
+        self.remembers = true;
+        self
+    }
+
     pub fn graphql(&self, request: &Value, retry: Retry) -> Result<Value> {
-        let post = || self.http.post(format!("{}/graphql", self.base)).json(request);
+        self.check_log_once(retry)?;
+        let may_write = request["query"].as_str().is_some_and(|query| query.contains("mutation"));
+        self.wrote.fetch_or(may_write, Ordering::Relaxed);
+        self.post(request, retry, ANSWER_TIMEOUT)
+    }
+
+    /// Nothing else is sent until the log has passed its check.
+    fn check_log_once(&self, retry: Retry) -> Result<()> {
+        let mut checked = self.checked.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.remembers && !*checked {
+            self.memory.check(|request| self.post(request, retry, ANSWER_TIMEOUT))?;
+            *checked = true;
+        }
+        Ok(())
+    }
+
+    fn post(&self, request: &Value, retry: Retry, timeout: Duration) -> Result<Value> {
+        let post = || self.http.post(format!("{}/graphql", self.base)).json(request).timeout(timeout);
         // A database that goes away during a request shows as an error in a successful answer.
         self.call_and_read(retry, post, |body| {
             let answer = self.json(&body)?;
@@ -81,6 +116,7 @@ impl Remote {
     }
 
     fn call(&self, retry: Retry, request: impl Fn() -> RequestBuilder) -> Result<Bytes> {
+        self.check_log_once(retry)?;
         self.call_and_read(retry, request, Ok)
     }
 
@@ -140,6 +176,20 @@ impl Remote {
 
     fn pack_url(&self, id: PackId) -> String {
         format!("{}/packs/{id}", self.base)
+    }
+}
+
+/// Without a last look, a server could drop what this client wrote and go unnoticed.
+impl Drop for Remote {
+    fn drop(&mut self) {
+        if self.remembers
+            && *self.wrote.get_mut()
+            && *self.reached.get_mut()
+            && let Err(error) = self.memory.check(|request| self.post(request, Retry::Never, LAST_LOOK))
+            && error.code == Code::Corrupt
+        {
+            tracing::warn!("{error}");
+        }
     }
 }
 

@@ -20,10 +20,12 @@ pub mod study;
 pub mod trial;
 pub mod webhook;
 
+mod anchor;
 mod client;
 mod files;
 mod http;
 mod lease;
+mod memory;
 mod story;
 mod wire;
 

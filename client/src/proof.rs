@@ -67,6 +67,14 @@ impl Client {
         self.ask("{ signingKeys { key handover } }", json!({}), "/signingKeys")
     }
 
+    pub fn tree_size(&self) -> Result<u64> {
+        self.ask("{ log { size } }", json!({}), "/log/size")
+    }
+
+    pub(crate) fn origin(&self) -> Result<String> {
+        self.ask("{ logStanding { origin } }", json!({}), "/logStanding/origin")
+    }
+
     /// Returns the new public key.
     pub fn rotate_key(&self, lost: bool) -> Result<String> {
         self.write("rotateSigningKey", [("lost", "Boolean!", lost.into())], "{ key }", "/key")

@@ -22,6 +22,7 @@ mod nodes;
 mod operating;
 mod past;
 mod pipeline;
+mod proofs;
 mod repository;
 mod s3;
 mod server;

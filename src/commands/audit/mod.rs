@@ -1,10 +1,14 @@
 //! `graven audit`
 
 mod check;
+mod checkpoint;
 mod erase;
 mod export;
+mod forget;
 mod import;
+mod key;
 mod log;
+mod paths;
 mod prove;
 mod replay;
 mod verify;
@@ -30,6 +34,16 @@ pub enum Command {
     Erase(erase::Args),
     /// Hash every event again; exit 1 if the log was tampered with
     Verify(verify::Args),
+    /// Print the log's size and root as a signed note, to keep elsewhere
+    Checkpoint(checkpoint::Args),
+    /// Print the public key that checkpoints verify with, or rotate it
+    Key(key::Args),
+    /// The RFC 9162 proof that an event is in the log
+    Inclusion(paths::Inclusion),
+    /// The RFC 9162 proof that the log has only grown since it had some size
+    Consistency(paths::Consistency),
+    /// Forget what was seen of a server's log, to accept one that was restored or replaced
+    Forget(forget::Args),
     /// Rebuild the views from the log; exit 1 if the live ones differed
     Replay(replay::Args),
     /// Write the log and its packs to one archive: a backup
@@ -47,6 +61,11 @@ impl Command {
             Self::Check(args) => args.run(context),
             Self::Erase(args) => args.run(context),
             Self::Verify(args) => args.run(context),
+            Self::Checkpoint(args) => args.run(context),
+            Self::Key(args) => args.run(context),
+            Self::Inclusion(args) => args.run(context),
+            Self::Consistency(args) => args.run(context),
+            Self::Forget(args) => args.run(context),
             Self::Replay(args) => args.run(context),
             Self::Export(args) => args.run(context),
             Self::Import(args) => args.run(context),
