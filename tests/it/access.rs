@@ -9,7 +9,7 @@ use crate::server::Server;
 use crate::serving::http;
 use crate::socket::Socket;
 
-const SCHEMA: &str = "{ __schema { types { name kind enumValues { name } inputFields { ...Input }
+const SCHEMA: &str = "{ __schema { types { name kind isOneOf enumValues { name } inputFields { ...Input }
         fields { name args { ...Input } type { ...Type } } } } }
     fragment Input on __InputValue { name defaultValue type { ...Type } }
     fragment Type on __Type { kind name ofType { kind name ofType { kind name ofType { kind name
@@ -73,6 +73,10 @@ impl Schema {
         match (kind["kind"].as_str().unwrap(), named["name"].as_str().unwrap()) {
             ("LIST", _) => "[]".to_owned(),
             ("ENUM", _) => named["enumValues"][0]["name"].as_str().unwrap().to_owned(),
+            ("INPUT_OBJECT", _) if named["isOneOf"] == true => {
+                let first = &named["inputFields"][0];
+                format!("{{{}: {}}}", first["name"].as_str().unwrap(), self.value(&first["type"]))
+            }
             ("INPUT_OBJECT", _) => format!("{{{}}}", self.required(&named["inputFields"])),
             (_, "Int" | "Long" | "Float" | "Real") => "1".to_owned(),
             (_, "Boolean") => "true".to_owned(),
