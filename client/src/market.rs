@@ -1,6 +1,6 @@
 //! The learnware market. A `market` token may make all of these calls but the admin's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use graven_domain::gate::Condition;
 use graven_domain::market::Packed;
@@ -154,6 +154,23 @@ impl Client {
             json!({"key": id}),
             "/learnware/sketch",
         )
+    }
+
+    /// In one request. One that has been withdrawn has none.
+    pub fn sketches(&self, ids: &[LearnwareId]) -> Result<BTreeMap<LearnwareId, Packed>> {
+        #[derive(Deserialize)]
+        struct Sketched {
+            key: LearnwareId,
+            sketch: Option<Packed>,
+        }
+        let fields: String =
+            ids.iter().map(|id| format!("of{id}: learnware(key: \"{id}\") {{ key sketch }} ")).collect();
+        let all: BTreeMap<String, Sketched> = if ids.is_empty() {
+            BTreeMap::new()
+        } else {
+            self.ask(&format!("{{ {fields} }}"), json!({}), "")?
+        };
+        Ok(all.into_values().filter_map(|one| Some((one.key, one.sketch?))).collect())
     }
 
     /// The listing's files must have been stored through this client, in packs of their own. A model

@@ -99,6 +99,19 @@ impl Geometry {
 
     /// A column that the sketch lacks is taken to vary as it does on the whole island.
     pub fn embed(&self, sketch: &Sketch, view: View) -> Embedding {
+        let (width, blobs) = (self.width(view), self.blobs(sketch, view));
+        let weights = sketch.kind.summary().weights(&blobs).to_vec();
+        let embedding = Embedding {
+            width,
+            points: blobs.means.into_raw_vec_and_offset().0,
+            weights,
+            norm: 0.0,
+            rows: sketch.rows,
+        };
+        Embedding { norm: self.inner(&embedding, &embedding), ..embedding }
+    }
+
+    pub(crate) fn blobs(&self, sketch: &Sketch, view: View) -> Blobs {
         let width = self.width(view);
         let zeros = || Array2::zeros((sketch.points(), width));
         let mut blobs = Blobs { means: zeros(), variances: zeros(), shares: sketch.shares() };
@@ -117,15 +130,7 @@ impl Geometry {
                 blobs.variances[(point, span.start + at)] = (variance * stretch * stretch) as f32;
             }
         }
-        let weights = sketch.kind.summary().weights(&blobs).to_vec();
-        let embedding = Embedding {
-            width,
-            points: blobs.means.into_raw_vec_and_offset().0,
-            weights,
-            norm: 0.0,
-            rows: sketch.rows,
-        };
-        Embedding { norm: self.inner(&embedding, &embedding), ..embedding }
+        blobs
     }
 
     /// # Panics
@@ -148,18 +153,11 @@ impl Geometry {
     /// A gap, and a column that the table lacks, are left out of the distances.
     pub fn locate(&self, table: &Table, images: Option<&Path>, embeddings: &[Embedding]) -> Result<Vec<f32>> {
         const CHUNK: usize = 1024;
-        let read = self.layout.features.iter().map(|feature| {
-            table
-                .column(&feature.name)
-                .ok()
-                .map(|column| Cells::read(column, feature.map, images, 1))
-                .transpose()
-        });
-        let columns = read.collect::<Result<Vec<_>>>()?;
+        let columns = self.read(table, images)?;
         let mut densities = Array2::zeros((table.rows(), embeddings.len()));
         for start in (0..table.rows()).step_by(CHUNK) {
             let rows = start..table.rows().min(start + CHUNK);
-            let placed = self.place_rows(&columns, rows.clone());
+            let placed = self.place_rows(&columns, rows.clone(), View::Inputs);
             for (at, embedding) in embeddings.iter().enumerate() {
                 let gram = kernel::gram_with_gaps(&placed, embedding.matrix());
                 densities
@@ -170,9 +168,26 @@ impl Geometry {
         Ok(densities.into_raw_vec_and_offset().0)
     }
 
-    fn place_rows(&self, columns: &[Option<Cells>], rows: std::ops::Range<usize>) -> Array2<f32> {
-        let mut placed = Array2::from_elem((rows.len(), self.width(View::Inputs)), f32::NAN);
-        for (column, span) in self.spans(View::Inputs).enumerate() {
+    /// The rows with their labels, and the geometry of only those features that the table has.
+    pub(crate) fn place_labelled(&self, table: &Table, target: &str) -> Result<(Self, Array2<f32>)> {
+        let (mut columns, mut narrowed) = (self.read(table, None)?, self.clone());
+        columns.push(Some(Cells::read(table.column(target)?, self.layout.target.map, None, 1)?));
+        let lacking = narrowed.stretches.iter_mut().zip(&columns).filter(|(_, cells)| cells.is_none());
+        lacking.for_each(|(stretch, _)| *stretch = 0.0);
+        Ok((narrowed, self.place_rows(&columns, 0..table.rows(), View::Joint)))
+    }
+
+    fn read(&self, table: &Table, images: Option<&Path>) -> Result<Vec<Option<Cells>>> {
+        let found =
+            self.layout.features.iter().map(|feature| (table.column(&feature.name).ok(), feature.map));
+        found
+            .map(|(column, map)| column.map(|column| Cells::read(column, map, images, 1)).transpose())
+            .collect()
+    }
+
+    fn place_rows(&self, columns: &[Option<Cells>], rows: std::ops::Range<usize>, view: View) -> Array2<f32> {
+        let mut placed = Array2::from_elem((rows.len(), self.width(view)), f32::NAN);
+        for (column, span) in self.spans(view).enumerate() {
             let Some(cells) = &columns[column] else { continue };
             let mut values = vec![0.0; span.len()];
             for row in rows.clone() {

@@ -6,13 +6,14 @@ use graven_domain::market::Packed;
 use graven_domain::metric::Metrics;
 use graven_models::Trust;
 use graven_sketches::Sketch;
+use graven_sketches::search::rounds;
 use graven_table::Table;
 use graven_values::{Error, FeatureMap, IslandId, LearnwareId, Result};
 use serde::Serialize;
 
 use super::islands::{self, Choice};
 use super::spec::{self, Spec};
-use super::trial::{FEWEST_ROWS, Trial, labelled_rows};
+use super::trial::{FEWEST_ROWS, OFFERED, Trial, labelled_rows};
 
 /// How many of a sketch's best are tested, at least.
 const SHORTLIST: u32 = 10;
@@ -193,7 +194,7 @@ impl Request {
             &self.wanted,
             island.island,
             &Packed(sketch.encode()),
-            self.n.max(SHORTLIST),
+            if trial.is_ok() { self.n.max(OFFERED / 2) } else { self.n },
         )?;
         let shortlist: Vec<_> = found.results.iter().map(|hit| hit.learnware.clone()).collect();
         findings.good_fit = found.good_fit;
@@ -204,8 +205,8 @@ impl Request {
             .map(|share| Part { learnware: share.learnware.learnware, weight: share.weight });
         findings.mixture = parts.collect();
         let Ok(mut trial) = trial else { return Ok(()) };
-        trial.test(&shortlist)?;
-        trial.reorder_beyond_noise()?;
+        let budget = rounds(island.members as usize).iter().sum::<usize>();
+        trial.test_best(shortlist, budget.max(self.n.max(SHORTLIST) as usize), island)?;
         findings.take(trial, Method::Both)
     }
 }

@@ -1,5 +1,6 @@
 //! Testing learnwares on a user's labelled rows, on this machine.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
@@ -8,10 +9,11 @@ use graven_client::market::{Island, Learnware, Tested, Wanted};
 use graven_domain::market::learnware::Format;
 use graven_domain::metric::Metrics;
 use graven_learners::Predictions;
-use graven_learners::adapt::Evidence;
+
 use graven_models::reuse::blend_weights;
 use graven_models::{Predictor, Trust, score};
-use graven_sketches::search::rounds;
+use graven_sketches::search::{Guide, rounds};
+use graven_sketches::{Geometry, Scale, Sketch};
 use graven_table::{Categories, Table};
 use graven_values::{Code, Error, LearnwareId, Real, Result};
 use parking_lot::Mutex;
@@ -26,6 +28,11 @@ const MOST_ROWS: usize = 5_000;
 const SENT: [&str; 4] = ["error", "accuracy", "precision", "recall"];
 /// Rounds that make up for learnwares that could not be run.
 const SPARE_ROUNDS: usize = 3;
+/// How many learnwares the market is asked to offer at a time. Only their sketches are fetched.
+pub const OFFERED: u32 = 128;
+/// With `DOUBTED_ROWS` labels, an error counts times its place among the sketches to this power.
+const DOUBT: f64 = 0.03;
+const DOUBTED_ROWS: f64 = 100.0;
 /// A mixture is made of the best this many.
 const BLENDED: usize = 10;
 /// However many rows show it, less skill than this is not worth having.
@@ -43,6 +50,8 @@ pub struct Trial<'a> {
     target: &'a str,
     trust: Trust,
     threads: usize,
+    /// The guide's, of every learnware that was offered.
+    costs: HashMap<LearnwareId, f64>,
     pub outcomes: Vec<Outcome>,
     /// With why each could not be run.
     pub passed_over: Vec<(LearnwareId, Error)>,
@@ -76,34 +85,65 @@ impl Outcome {
 impl<'a> Trial<'a> {
     pub fn new(market: &'a Client, labelled: &Table, target: &'a str, trust: Trust, threads: usize) -> Self {
         let rows = labelled.take(&spaced(&Vec::from_iter(0..labelled.rows() as u32), MOST_ROWS));
-        Self { market, rows, target, trust, threads, outcomes: Vec::new(), passed_over: Vec::new() }
+        Self {
+            market,
+            rows,
+            target,
+            trust,
+            threads,
+            costs: HashMap::new(),
+            outcomes: Vec::new(),
+            passed_over: Vec::new(),
+        }
     }
 
-    /// Tests what the market offers, round after round, and puts the best first.
+    /// Tests the most promising of what the market offers, round after round.
     pub fn follow_anchors(&mut self, wanted: &Wanted, island: &Island) -> Result<()> {
         let mut due = 0;
         for count in rounds(island.members as usize).into_iter().chain([0; SPARE_ROUNDS]) {
             due += count;
-            let owed = due.saturating_sub(self.outcomes.len());
-            if owed == 0 {
+            if due <= self.outcomes.len() {
                 continue;
             }
             let unrun =
                 self.passed_over.iter().map(|(id, _)| Tested { learnware: *id, metrics: Metrics::new() });
             let tested: Vec<_> = self.outcomes.iter().map(Outcome::report).chain(unrun).collect();
-            let mut offered = self.market.anchors(wanted, island.island, &tested, owed as u32)?;
-            offered.truncate(owed);
+            let offered = self.market.anchors(wanted, island.island, &tested, OFFERED)?;
             if offered.is_empty() {
                 break;
             }
-            self.test(&offered)?;
+            self.test_best(offered, due - self.outcomes.len(), island)?;
         }
-        self.outcomes.sort_by(|a, b| a.metrics["error"].0.total_cmp(&b.metrics["error"].0));
         Ok(())
     }
 
-    /// Their outcomes keep this order.
-    pub fn test(&mut self, offered: &[Learnware]) -> Result<()> {
+    /// Tests the `count` whose sketches promise most, and puts the best of all so far first.
+    pub fn test_best(&mut self, mut offered: Vec<Learnware>, count: usize, island: &Island) -> Result<()> {
+        let geometry = Geometry::new(&island.layout, &Scale::decode(&island.scale.0, &island.layout)?);
+        let guide = Guide::new(&geometry, &self.rows, self.target)?;
+        let new: Vec<_> =
+            offered.iter().map(|one| one.learnware).filter(|id| !self.costs.contains_key(id)).collect();
+        for (id, sketch) in self.market.sketches(&new)? {
+            self.costs.insert(id, guide.cost(&Sketch::decode(&sketch.0, &island.layout)?));
+        }
+        let costs = self.costs.clone();
+        let cost = |about: &Learnware| costs.get(&about.learnware).copied().unwrap_or(f64::INFINITY);
+        offered.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
+        self.test(&offered[..count.min(offered.len())])?;
+
+        self.outcomes.sort_by(|a, b| cost(&a.about).total_cmp(&cost(&b.about)));
+        // A few labels cannot tell close models apart, so there the sketches' order has a say.
+        let doubt = DOUBT * (DOUBTED_ROWS / self.rows.rows() as f64).sqrt();
+        let weighed = |(outcome, place): (Outcome, u32)| {
+            (outcome.metrics["error"].0 * f64::from(place).powf(doubt), outcome)
+        };
+        let mut ranked: Vec<_> = self.outcomes.drain(..).zip(1..).map(weighed).collect();
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        self.outcomes.extend(ranked.into_iter().map(|(_, outcome)| outcome));
+        Ok(())
+    }
+
+    fn test(&mut self, offered: &[Learnware]) -> Result<()> {
         let (next, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
         let work = || {
             let queue = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
@@ -157,27 +197,6 @@ impl<'a> Trial<'a> {
         Ok(Outcome { about: about.clone(), metrics, predictions })
     }
 
-    /// Lets a later outcome pass an earlier one only where it is better by more than the standard
-    /// error of their difference, row by row.
-    pub fn reorder_beyond_noise(&mut self) -> Result<()> {
-        let losses = |outcome: &Outcome| -> Result<Vec<f64>> {
-            let evidence =
-                Evidence::new(&self.rows, self.target, std::slice::from_ref(&outcome.predictions))?;
-            let predictions = graven_learners::adapt::rows_of(&outcome.predictions, evidence.rows());
-            Ok(evidence.losses(&predictions, evidence.rows()))
-        };
-        let losses = self.outcomes.iter().map(losses).collect::<Result<Vec<_>>>()?;
-        let mut left: Vec<_> = std::mem::take(&mut self.outcomes).into_iter().zip(losses).collect();
-        let total = |losses: &&Vec<f64>| losses.iter().sum::<f64>();
-        while let Some(best) =
-            left.iter().map(|(_, losses)| losses).min_by(|a, b| total(a).total_cmp(&total(b)))
-        {
-            let first = left.iter().position(|(_, losses)| !clearly_worse(losses, best));
-            self.outcomes.push(left.remove(first.unwrap_or(0)).0);
-        }
-        Ok(())
-    }
-
     /// Whether the first beats one prediction for all rows by more than chance would.
     pub fn fits_well(&self) -> bool {
         let chance = (self.rows.rows() as f64).sqrt().recip();
@@ -193,12 +212,4 @@ impl<'a> Trial<'a> {
         let weights = blend_weights(&predictions, &self.rows, self.target)?;
         Ok(best.iter().map(|outcome| outcome.about.learnware).zip(weights).collect())
     }
-}
-
-fn clearly_worse(losses: &[f64], best: &[f64]) -> bool {
-    let gaps: Vec<_> = losses.iter().zip(best).map(|(loss, best)| loss - best).collect();
-    let count = gaps.len() as f64;
-    let mean = gaps.iter().sum::<f64>() / count;
-    let variance = gaps.iter().map(|gap| (gap - mean).powi(2)).sum::<f64>() / (count - 1.0);
-    mean > (variance / count).sqrt()
 }

@@ -2,6 +2,7 @@
 //!
 //! With the user's sketch, a [`Scan`] of short codes makes a shortlist, and [`rank`] orders it exactly.
 //! Without it, [`next_anchors`] says which models to test next, given how the earlier ones did.
+//! Either way, a [`Guide`] at the user's says which of those on offer to test first.
 
 mod anchors;
 mod basis;
@@ -10,6 +11,7 @@ mod code;
 mod coder;
 mod cost;
 mod forecast;
+mod guide;
 mod landmarks;
 mod mixture;
 mod rank;
@@ -17,6 +19,7 @@ mod scan;
 
 pub use anchors::{next_anchors, rounds};
 pub use coder::Coder;
+pub use guide::Guide;
 pub use rank::{Ranking, rank};
 pub use scan::Scan;
 
