@@ -59,3 +59,6 @@ class Market:
         parts = [f"{part['learnware']}={part['weight']}" for part in found["mixture"]]
         command = ["market", "reuse", *(parts or [found["results"][0]["learnware"]]), *self.labelled(table), "--json"]
         return str(json.loads(self.run(*command))["model"])
+
+    def fetch(self, learnware: str) -> str:
+        return str(json.loads(self.run("market", "reuse", learnware, "--json"))["model"])

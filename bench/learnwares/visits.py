@@ -55,6 +55,9 @@ def play(program: Path, population: Population) -> Outcome:
         tables = [market.write(f"owner-{at}", rows) for at, rows in enumerate(population.owners)]
         models = [market.fit(table, OWNER_TRIALS) for table in tables]
         listed = publish(market, models, tables)
+        # A user gets the published copy, which lacks what was rare at its owner's.
+        for learnware, owner in listed.items():
+            models[owner] = market.fetch(learnware)
         on_labels, on_test = score(market, models)
         visits = [visit(market, listed, at, on_labels[at], on_test[at]) for at in range(len(population.users))]
     return Outcome(population, sorted(listed.values()), visits)
