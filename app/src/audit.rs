@@ -43,7 +43,8 @@ fn check_kinds(filter: &EventFilter) -> Result<()> {
 impl Session {
     pub fn head(&self) -> Result<(LogId, Head)> {
         self.require(Role::Read)?;
-        Ok((self.app.id, self.app.log.head()?))
+        let log = &self.app.log;
+        Ok((self.app.id, self.past.as_ref().map_or_else(|| log.head(), |past| log.head_at(past.position))?))
     }
 
     pub fn events(&self, filter: &EventFilter, slice: Slice) -> Result<Page<Record>> {

@@ -24,6 +24,11 @@ pub struct Inclusion {
 type Span = Range<u64>;
 
 impl Log {
+    /// The log as it was at this size, which it must have reached.
+    pub fn head_at(&self, size: Position) -> Result<crate::Head> {
+        self.pool.with(|connection| Ok(connection.tree_at(size.0)?.head()))
+    }
+
     /// Proves each event to be in the log as it was when it had `size` events.
     pub fn inclusion(&self, positions: &[Position], size: u64) -> Result<Vec<Inclusion>> {
         if let Some(outside) = positions.iter().find(|position| !(1..=size).contains(&position.0)) {
