@@ -90,6 +90,7 @@ impl AuditQuery {
     }
 
     #[graphql(complexity = "cost(first, child_complexity)")]
+    #[allow(clippy::too_many_arguments, reason = "they are the field's arguments")]
     async fn events(
         &self,
         ctx: &Context<'_>,

@@ -45,6 +45,7 @@ impl Member {
         stream::unfold(Some(operation), |operation| async { Some(operation?.next().await) }).boxed()
     }
 
+    #[allow(clippy::result_large_err, reason = "either side is a response")]
     fn run(self, mut request: Request) -> Outcomes {
         let Self { shared, caller, principal, tip, .. } = self;
         if operation_type(&mut request) == Some(OperationType::Subscription) {
