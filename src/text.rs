@@ -111,7 +111,7 @@ pub fn files(count: u64) -> String {
 
 pub fn check(check: &Check) -> String {
     let value = check.value.map_or_else(|| "missing".to_owned(), |value| number(value.0));
-    let bound = check.bound.map_or_else(|| "no model yet".to_owned(), |bound| number(bound.0));
+    let bound = check.bound.map_or_else(|| "no model to compare with".to_owned(), |bound| number(bound.0));
     let against = check
         .condition
         .current

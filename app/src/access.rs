@@ -65,7 +65,11 @@ impl Session {
     pub fn require_entry(&self, writes: bool, in_market: bool) -> Result<()> {
         match self.principal.role {
             Role::Market if in_market => Ok(()),
-            _ => self.require(if writes { Role::Write } else { Role::Read }),
+            _ => self.require(if writes { Role::Write } else { Role::Read }).map_err(|error| Error {
+                message: error.message.replacen("needs", "needs at least", 1),
+                hint: error.hint.map(|hint| format!("{hint}; managing the server takes the admin role")),
+                ..error
+            }),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The model repository.
 
 use graven_domain::access::Role;
+use graven_domain::erasure::{Erasable, Erasure};
 use graven_domain::model::{Description, Model, ModelCommand, ModelEvent, ModelVersion};
 use graven_domain::pack::Owner;
 use graven_domain::pipeline::Execution;
@@ -89,6 +90,14 @@ impl Session {
         let appended = self.append(&options, move |tx| {
             let command = command(resolve(tx, &model)?);
             if let ModelCommand::Alias { alias, version, .. } = &command {
+                if let Some(version) = *version
+                    && tx.state::<Erasure>(&Erasable::Model(model.name.clone(), version))?.done
+                {
+                    return Err(Error::conflict(format!(
+                        "{}@{version} was erased, so no alias can name it",
+                        model.name
+                    )));
+                }
                 check_move(tx, &model.name, alias, *version, is_admin)?;
             }
             tx.execute::<Model>(&model.name, command).map(drop)

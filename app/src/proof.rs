@@ -79,13 +79,21 @@ impl Session {
     }
 
     pub fn verifier_key(&self) -> Result<String> {
-        self.require(Role::Read)?;
+        self.require_present_keys()?;
         self.app.current_key()
     }
 
     pub fn public_keys(&self) -> Result<Vec<PublicKey>> {
-        self.require(Role::Read)?;
+        self.require_present_keys()?;
         self.app.public_keys()
+    }
+
+    fn require_present_keys(&self) -> Result<()> {
+        if self.past.is_some() {
+            return Err(Error::invalid("keys and checkpoints are given for the present alone")
+                .hint("`log { size root }` gives the head as it stood"));
+        }
+        self.require(Role::Read)
     }
 
     /// Makes no key, so that a client's look at the log never writes to it.

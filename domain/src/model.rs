@@ -34,6 +34,12 @@ pub struct ModelVersion {
 }
 
 impl ModelVersion {
+    /// The ids of the learnwares that it was made of.
+    pub fn reuses(&self) -> Vec<String> {
+        let ids = self.metadata.get("reuses").map(ToString::to_string).unwrap_or_default();
+        ids.split(',').filter(|id| !id.is_empty()).map(str::to_owned).collect()
+    }
+
     /// A model of which nothing is known yet but its files.
     pub fn of(files: Stored) -> Self {
         Self {

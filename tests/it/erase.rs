@@ -274,3 +274,19 @@ fn a_runs_output_goes_whether_it_has_ended_or_not() {
     assert_eq!((tails(), home.count("live", "completed")), (0, 1));
     assert_sound(&home);
 }
+
+#[test]
+fn an_erasure_reaches_reused_models_stories_and_aliases() {
+    let home = Home::new();
+    home.fit("");
+    let published = home.json("market publish penguins --data penguins.csv --tags birds --description birds");
+    let reused =
+        home.json(&format!("market reuse {}", published["learnware"].as_str().unwrap()))["model"].take();
+    assert!(home.json("audit why --data penguins").to_string().contains(reused.as_str().unwrap()));
+    for target in ["--data penguins penguins.csv --reason first", "--model penguins@1 --reason second"] {
+        assert!(home.json(&format!("audit erase {target}"))["models"].as_array().unwrap().contains(&reused));
+    }
+    let story = home.run("audit why penguins@1").exited(0).out;
+    assert!(story.contains("first") && story.contains("second"), "{story}");
+    assert!(home.refusal("model alias penguins@1 production", 2).contains("was erased"));
+}

@@ -35,7 +35,7 @@ pub struct Erased {
     /// Paths outside the given one that have equal content, and so go too.
     pub equal_paths: Vec<String>,
     pub versions: Vec<String>,
-    /// The models that were trained on or evaluated with those versions. They stay.
+    /// The models that were trained on or evaluated with those versions, or reuse `learnwares`. They stay.
     pub models: Vec<String>,
     /// Other models with the same files as an erased one. They stay.
     pub copies: Vec<String>,
@@ -54,11 +54,17 @@ impl Session {
     ) -> Result<Erased> {
         self.require(Role::Admin)?;
         let order = (!dry_run).then_some((reason, options));
-        let erased = match target {
+        let mut erased = match target {
             ErasureTarget::Files { dataset, path } => self.erase_files(dataset, path, order),
             ErasureTarget::Model(model) => self.erase_model(model, order),
             ErasureTarget::Output(run) => self.erase_output(*run, order),
         }?;
+        let published: Vec<_> = erased.learnwares.iter().map(|view| view.id.to_string()).collect();
+        if !published.is_empty() {
+            let mut reused = self.read(|db| db.all_models())?;
+            reused.retain(|view| view.model.reuses().iter().any(|id| published.contains(id)));
+            erased.models.extend(reused.iter().map(name_of));
+        }
         if !dry_run {
             self.app.sweep()?;
         }

@@ -3,6 +3,8 @@
 use graven_values::{Name, Result};
 
 use super::{END, Kind, LISTED, Node, Teller, Topic, lacking};
+use crate::dataset::DatasetEvent;
+use crate::erasure::ErasureEvent;
 use crate::market::learnware::LearnwareEvent;
 use crate::model::{ModelEvent, ModelVersion};
 use crate::reference::{ModelRef, Which};
@@ -42,7 +44,9 @@ impl Teller<'_> {
             .with("evaluation_data", model.evaluation_data.as_ref().map(|files| files.root))
             .with("began_from", &model.setup.warm_start);
         if let Some(data) = &model.trained_on {
-            node.children.push(self.history(Kind::Data, &data.dataset, data.commit)?);
+            let history = self.history(Kind::Data, &data.dataset, data.commit)?;
+            let erasures = self.erasures(&history, &data.dataset)?;
+            node.children.push(history.over(erasures));
             if let Some(commit) = model.merged_as.filter(|commit| *commit != data.commit) {
                 node.children.push(self.commit(Kind::Merged, &data.dataset, commit)?.0);
             }
@@ -67,7 +71,6 @@ impl Teller<'_> {
 
     /// A learnware of another market has no event here, so it stands on the model's registration.
     fn learnwares(&mut self, registered: &Record, model: &ModelVersion) -> Result<Vec<Node>> {
-        let ids = model.metadata.get("reuses").map(ToString::to_string).unwrap_or_default();
         let learnware = |id: &str| {
             let published = id.parse().ok().map(|id| self.last(&Topic::Learnware(id), registered.position));
             let node = match published.transpose()?.flatten() {
@@ -80,7 +83,24 @@ impl Teller<'_> {
             };
             Ok(node.with("market", model.metadata.get("market")))
         };
-        ids.split(',').filter(|id| !id.is_empty()).take(LISTED).map(learnware).collect()
+        model.reuses().iter().map(String::as_str).take(LISTED).map(learnware).collect()
+    }
+
+    /// Those that came after a commit, and so may have taken files from it.
+    fn erasures(&mut self, commit: &Node, dataset: &Name) -> Result<Vec<Node>> {
+        let erasure = |(record, event): (Record, Event)| match event {
+            Event::Dataset(_, DatasetEvent::DatasetErased { path, reason, .. })
+                if record.position > commit.position =>
+            {
+                Some(Node::new(Kind::Erased, path, &record).with("reason", reason))
+            }
+            _ => None,
+        };
+        Ok(self
+            .read(&Topic::Erasures(dataset.clone()), END, LISTED)?
+            .into_iter()
+            .filter_map(erasure)
+            .collect())
     }
 
     pub(super) fn changes(&mut self, name: &Name, version: u32) -> Result<Vec<Node>> {
@@ -96,6 +116,9 @@ impl Teller<'_> {
                     .with("add_tags", change.add_tags)
                     .with("remove_tags", change.remove_tags),
             ),
+            Event::Erasure(_, ErasureEvent::BytesErased { reason, .. }) => {
+                Some(Node::new(Kind::Erased, "", &record).with("reason", reason))
+            }
             Event::Model(_, ModelEvent::ModelDropped { .. }) => Some(Node::new(Kind::Dropped, "", &record)),
             _ => None,
         };

@@ -19,6 +19,7 @@ pub enum Kind {
     Alias,
     Edit,
     Dropped,
+    Erased,
     Data,
     Validation,
     Merged,

@@ -58,7 +58,12 @@ impl Teller<'_> {
             .with("trained_on", model.trained_on.map(|data| format!("{}@{}", data.dataset, data.commit)))
             .with("began_from", model.setup.warm_start)
             .over(self.changes(name, version)?);
-        let mut next = self.makings(&Topic::Heirs(key))?;
+        let mut next = self.makings(&Topic::Heirs(key.clone()))?;
+        for (_, listed) in self.read(&Topic::Listings(key), END, MAX_OFFSPRING)? {
+            if let Event::Learnware(id, _) = listed {
+                next.extend(self.makings(&Topic::Reusers(id.to_string()))?);
+            }
+        }
         next.extend(model.execution.map(Topic::Execution));
         Ok((node, next))
     }

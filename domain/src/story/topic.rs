@@ -4,6 +4,7 @@ use graven_values::{ExecutionId, Hash, LearnwareId, Name, RunId};
 
 use crate::Event;
 use crate::dataset::DatasetEvent;
+use crate::erasure::Erasable;
 use crate::market::learnware::LearnwareEvent;
 use crate::model::ModelEvent;
 use crate::pipeline::ExecutionEvent;
@@ -23,6 +24,14 @@ pub enum Topic {
     Heirs(String),
     #[strum(to_string = "learnware {0}")]
     Learnware(LearnwareId),
+    /// The learnwares that were published under this NAME@VERSION.
+    #[strum(to_string = "listings of {0}")]
+    Listings(String),
+    /// The models that were made of this learnware.
+    #[strum(to_string = "reusers of {0}")]
+    Reusers(String),
+    #[strum(to_string = "erasures from {0}")]
+    Erasures(Name),
     #[strum(to_string = "commit {0}@{1}")]
     Commit(Name, Hash),
     #[strum(to_string = "branch {0}@{1}")]
@@ -70,7 +79,10 @@ impl Topic {
             Event::NamedSpace(name, SpaceEvent::SpaceDefined { version, .. }) => {
                 vec![Self::Space(name.clone(), *version)]
             }
-            Event::Learnware(id, LearnwareEvent::LearnwarePublished { .. }) => vec![Self::Learnware(*id)],
+            Event::Learnware(id, LearnwareEvent::LearnwarePublished { listing, .. }) => {
+                vec![Self::Learnware(*id), Self::Listings(listing.model.clone())]
+            }
+            Event::Erasure(Erasable::Model(name, version), _) => vec![Self::Changes(name.clone(), *version)],
             _ => vec![],
         };
         topics.sort();
@@ -85,6 +97,7 @@ fn of_model(name: &Name, event: &ModelEvent) -> Vec<Topic> {
         ModelEvent::ModelRegistered { version, model } => {
             let mut topics = vec![Topic::Model(name.clone(), *version)];
             topics.extend(model.setup.warm_start.clone().map(Topic::Heirs));
+            topics.extend(model.reuses().into_iter().map(Topic::Reusers));
             if let Some(data) = &model.trained_on {
                 let commits = [data.commit].into_iter().chain(model.merged_as);
                 topics.extend(commits.map(|commit| Topic::Uses(data.dataset.clone(), commit)));
@@ -105,6 +118,7 @@ fn of_dataset(name: &Name, event: &DatasetEvent) -> Vec<Topic> {
         | DatasetEvent::DatasetMerged { commit: Some(commit), .. } => {
             vec![Topic::Commit(name.clone(), commit.id)]
         }
+        DatasetEvent::DatasetErased { .. } => vec![Topic::Erasures(name.clone())],
         DatasetEvent::DatasetTempCommitted { branch, commit, .. } => {
             vec![Topic::Commit(name.clone(), commit.id), Topic::Branch(name.clone(), branch.clone())]
         }

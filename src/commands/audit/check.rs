@@ -61,10 +61,10 @@ impl Args {
     }
 }
 
-/// A key's text always has a `+`. A proof is never taken for a key, though it names one.
-fn key(given: &str) -> Result<String> {
+/// A key, or a file that holds one. A proof is never taken for a key, though it names one.
+pub(super) fn key(given: &str) -> Result<String> {
     let path = Path::new(given);
-    let held = if given.contains('+') && !path.exists() { given.into() } else { input::read(path)? };
+    let held = if !path.exists() { given.into() } else { input::read(path)? };
     let held = String::from_utf8_lossy(&held).trim_start_matches('\u{feff}').to_owned();
     match serde_json::from_str::<Value>(&held) {
         Ok(json) if json.get("events").is_some() => {

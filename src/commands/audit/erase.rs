@@ -63,6 +63,9 @@ fn describe(target: &Target, erased: &Erased, dry_run: bool) -> String {
     lines.extend(
         lists.iter().filter(|(_, all)| !all.is_empty()).map(|(what, all)| format!("{what}: {}", listed(all))),
     );
+    if matches!(target, Target::Data { .. }) {
+        lines.push("Copies in other datasets, in stored source code and in earlier exports stay.".to_owned());
+    }
     lines.extend(dry_run.then(|| "Nothing was changed.".to_owned()));
     text::printable(&lines.join("\n"))
 }

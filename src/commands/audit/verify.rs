@@ -17,7 +17,7 @@ pub struct Args {
     /// Also check that the log extends this output of `audit checkpoint`
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
-    /// The public key that must have signed it [default: any that the log has had]
+    /// The public key that must have signed it, or a file that holds it [default: any that the log has had]
     #[arg(long, requires = "checkpoint")]
     key: Option<String>,
 }
@@ -41,7 +41,10 @@ impl Args {
         let kept = self.checkpoint.as_deref().map(Kept::read).transpose()?;
         let client = context.client()?;
         let verdict = match kept {
-            Some(kept) => client.verify_against(&kept.checkpoint, self.key.or(kept.key).as_deref()),
+            Some(kept) => {
+                let key = self.key.as_deref().map(super::check::key).transpose()?;
+                client.verify_against(&kept.checkpoint, key.or(kept.key).as_deref())
+            }
             None => client.verify(),
         };
         match verdict {
