@@ -16,7 +16,7 @@ const SCHEMA: &str = "{ __schema { types { name kind isOneOf enumValues { name }
         ofType { kind name ofType { kind name } } } } } }";
 
 /// All that a `market` token may call.
-const MARKET: &str = "anchors island islands learnware learnwares movedPack publishLearnware searchBySketch \
+const MARKET: &str = "anchors fileErasures island islands learnware learnwares movedPack publishLearnware searchBySketch \
     searchByWords tags withdrawLearnware";
 
 struct Caller<'a> {

@@ -103,7 +103,7 @@ impl Home {
         {
             command.env_remove(name);
         }
-        command.env("XDG_STATE_HOME", self.path(".graven/state"));
+        command.env("XDG_STATE_HOME", self.path(".state"));
         command.current_dir(self.folder.path()).envs(&self.env);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

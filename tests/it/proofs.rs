@@ -286,7 +286,7 @@ fn each_log_on_a_loopback_port_is_remembered_apart() {
     let server = Server::start(Home::new());
     let reader = server.user("ada", "read");
     reader.json("model list");
-    let file = files_in(&reader.path(".graven/state/graven/servers")).remove(0);
+    let file = files_in(&reader.path(".state/graven/servers")).remove(0);
     let mut own = serde_json::from_slice::<Value>(&fs::read(&file).unwrap()).unwrap()[0].take();
     let other = json!({"origin": "graven/other", "size": 99, "root": own["root"]});
     for known in [json!([other]), json!([other, own])] {
@@ -303,6 +303,6 @@ fn a_market_token_and_an_unusable_state_folder_stop_nothing() {
     let server = Server::start(Home::new());
     assert_eq!(server.user("guest", "market").run("market islands").exited(0).err, "");
     let reader = server.user("ada", "read");
-    reader.write(".graven/state", "a file, where a folder should be");
+    reader.write(".state", "a file, where a folder should be");
     assert!(reader.run("model list").exited(0).err.contains("XDG_STATE_HOME"));
 }

@@ -22,6 +22,7 @@ const MAX_SCHEMA_LISTS: usize = 2;
 /// The root fields that a `market` token may call.
 const MARKET_FIELDS: &[&str] = &[
     "anchors",
+    "fileErasures",
     "island",
     "islands",
     "learnware",
