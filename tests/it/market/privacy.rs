@@ -34,6 +34,8 @@ fn private(sales: Sales) -> String {
 struct Decoded {
     plain: Vec<Vec<u8>>,
     sketches: Vec<Value>,
+    /// Those that went to the market. A search also fetches members' own.
+    sent_sketches: Vec<Value>,
     blocks: Vec<Vec<u8>>,
 }
 
@@ -43,7 +45,13 @@ impl Decoded {
         for Message { head, body } in messages {
             decoded.plain.extend([head.clone().into(), body.clone()]);
             match serde_json::from_slice(body) {
-                Ok(json) => decoded.unpack(&json, layout),
+                Ok(json) => {
+                    let before = decoded.sketches.len();
+                    decoded.unpack(&json, layout);
+                    if !head.starts_with("HTTP/") {
+                        decoded.sent_sketches.extend_from_slice(&decoded.sketches[before..]);
+                    }
+                }
                 Err(_) => assert!(
                     body.is_empty() || head.starts_with("PUT /packs/") || head.starts_with("HTTP/"),
                     "{head}"
@@ -129,14 +137,14 @@ fn no_row_and_no_rare_value_crosses_to_the_market() {
     }));
     let tested = Decoded::of(&traffic, &layout);
     tested.assert_hides(&mine);
-    assert!(tested.sketches.is_empty() && !tested.has(b"bungalow"));
+    assert!(tested.sent_sketches.is_empty() && !tested.has(b"bungalow"));
 
     let shown = user.json("market spec --data mine.csv");
     let found = user.json("market search --data mine.csv --share-spec");
     let shared = Decoded::of(&proxy.take(), &layout);
     shared.assert_hides(&mine);
     assert!(shared.has(b"bungalow"));
-    assert_eq!(shared.sketches, [shown], "`market spec` shows what is sent");
+    assert_eq!(shared.sent_sketches, [shown], "`market spec` shows what is sent");
 
     let reused = user.json(&format!("market reuse {} --data mine.csv", id(&found["results"][0])));
     assert_eq!(predictions(&user, &reused["model"], "mine.csv").len(), 205);
