@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::reference::{ModelRef, Which};
 
 const MAX_REASON_BYTES: usize = 2000;
+/// Keeps an event well under the log's limit.
+pub(crate) const ERASED_PER_EVENT: usize = 30_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Erasable {
