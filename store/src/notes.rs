@@ -11,6 +11,7 @@ use crate::row::check_name;
 
 const LEASE: &str = "lease/";
 const NOTE: &str = "note/";
+const REMOVE: &str = "DELETE FROM notes WHERE key = $1";
 
 impl Log {
     /// Counts the worker as alive for `term` from now, by the database's clock.
@@ -72,13 +73,18 @@ impl Log {
         })
     }
 
-    /// Stores a note, or with `None` removes it.
+    /// Stores a note, or with `None` removes it. A power cut may undo that.
     pub fn set_note(&self, key: &str, value: Option<&[u8]>) -> Result<()> {
         let key = note_key(key)?;
-        let Some(value) = value else { return self.remove(&key) };
-        let set = "INSERT INTO notes (key, value) VALUES ($1, $2) \
-                   ON CONFLICT (key) DO UPDATE SET value = excluded.value";
-        self.change(set, &[Cell::text(&key), Cell::Blob(value)])
+        let (sql, parameters) = setting(&key, value);
+        self.change(sql, &parameters)
+    }
+
+    /// `set_note`, and on disk when it returns.
+    pub fn set_durable_note(&self, key: &str, value: Option<&[u8]>) -> Result<()> {
+        let key = note_key(key)?;
+        let (sql, parameters) = setting(&key, value);
+        self.notes.with(|connection| connection.execute_durably(sql, &parameters))
     }
 
     /// What follows `folder/` in the keys of the notes that begin so.
@@ -99,11 +105,20 @@ impl Log {
     }
 
     pub(crate) fn remove(&self, key: &str) -> Result<()> {
-        self.change("DELETE FROM notes WHERE key = $1", &[Cell::text(key)])
+        self.change(REMOVE, &[Cell::text(key)])
     }
 
     pub(crate) fn change(&self, sql: &str, parameters: &[Cell]) -> Result<()> {
         self.notes.with(|connection| connection.query(sql, parameters, &mut |_| Ok(())))
+    }
+}
+
+fn setting<'a>(key: &'a str, value: Option<&'a [u8]>) -> (&'static str, Vec<Cell<'a>>) {
+    let set = "INSERT INTO notes (key, value) VALUES ($1, $2) \
+               ON CONFLICT (key) DO UPDATE SET value = excluded.value";
+    match value {
+        Some(value) => (set, vec![Cell::text(key), Cell::Blob(value)]),
+        None => (REMOVE, vec![Cell::text(key)]),
     }
 }
 

@@ -96,7 +96,7 @@ impl App {
     }
 
     pub(super) fn set_endpoint(&self, id: WebhookId, endpoint: &Endpoint) -> Result<()> {
-        self.log.set_note(&key(ENDPOINT, id), Some(&self.webhooks.vault.seal(id, endpoint)?))
+        self.log.set_durable_note(&key(ENDPOINT, id), Some(&self.webhooks.vault.seal(id, endpoint)?))
     }
 
     pub(super) fn webhook_progress(&self, id: WebhookId, added_at: Position) -> Result<Progress> {
@@ -115,7 +115,7 @@ impl App {
 
     /// The claim goes before the sender's notes, so that it cannot write them anew.
     pub(super) fn forget_webhook(&self, id: WebhookId) -> Result<()> {
-        self.log.set_note(&key(ENDPOINT, id), None)?;
+        self.log.set_durable_note(&key(ENDPOINT, id), None)?;
         self.log.revoke_claim(&job(id))?;
         let again = self.asked_again(id)?.into_iter().map(|position| again_key(id, position));
         again.chain([key(PROGRESS, id), key(HISTORY, id)]).try_for_each(|key| self.log.set_note(&key, None))

@@ -84,6 +84,11 @@ pub(crate) trait Connection: Send {
     /// Runs a statement whose parameters first appear in the order `$1`, `$2`, …
     fn query(&mut self, sql: &str, parameters: &[Cell], visit: Visit) -> Result<()>;
 
+    /// Runs a statement, and waits for the disk even on a connection that does not as a rule.
+    fn execute_durably(&mut self, sql: &str, parameters: &[Cell]) -> Result<()> {
+        self.query(sql, parameters, &mut |_| Ok(()))
+    }
+
     /// Runs a query that ends in `WHERE column`, for the rows where that column is one of `values`.
     fn query_any(&mut self, sql: &str, values: &[Cell], visit: Visit) -> Result<()>;
 

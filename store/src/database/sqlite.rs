@@ -39,12 +39,17 @@ impl Sqlite {
     pub fn open_notes(log: &Path) -> Result<Self> {
         let mut notes =
             Self { migrations: NOTES_MIGRATIONS, ..Self::open(&log.with_extension("notes.sqlite"))? };
-        notes.execute("PRAGMA synchronous = NORMAL", &[])?;
+        notes.set_synchronous("NORMAL")?;
         notes.migrate().map(|()| notes)
     }
 
     fn execute(&mut self, sql: &str, parameters: &[Cell]) -> Result<()> {
         self.query(sql, parameters, &mut |_| Ok(()))
+    }
+
+    fn set_synchronous(&self, level: impl std::fmt::Display) -> Result<()> {
+        let set = self.connection.execute_batch(&format!("PRAGMA synchronous = {level}"));
+        set.map_err(|cause| trouble(&self.path, cause))
     }
 
     fn missing_migrations(&self) -> Result<&'static [&'static str]> {
@@ -101,6 +106,14 @@ impl Connection for Sqlite {
             visit(&cells[..width])?;
         }
         Ok(())
+    }
+
+    fn execute_durably(&mut self, sql: &str, parameters: &[Cell]) -> Result<()> {
+        let usual = self.connection.pragma_query_value(None, "synchronous", |row| row.get::<_, i64>(0));
+        let usual = usual.map_err(|cause| trouble(&self.path, cause))?;
+        self.set_synchronous("FULL")?;
+        let done = self.execute(sql, parameters);
+        done.and(self.set_synchronous(usual))
     }
 
     fn query_any(&mut self, sql: &str, values: &[Cell], visit: Visit) -> Result<()> {

@@ -15,6 +15,8 @@ fn notes_are_set_replaced_and_removed(site: &Site) {
     for value in [None, Some(&b"\0\xff"[..]), Some(b""), None] {
         log.set_note("cursor", value).unwrap();
         assert_eq!(other.note("cursor").unwrap().as_deref(), value);
+        log.set_durable_note("secret", value).unwrap();
+        assert_eq!(other.note("secret").unwrap().as_deref(), value);
     }
     assert_eq!(log.set_note("a\0", Some(b"")).unwrap_err().code, Code::InvalidInput);
     assert_eq!(log.size().unwrap().0, 0);
