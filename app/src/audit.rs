@@ -71,20 +71,22 @@ impl Session {
         }
     }
 
-    /// Up to `first` events that lie after `after` and not past `end`, and the position up to which
-    /// none is left out.
+    /// The first events that lie after `after` and not past `end`, and the position up to which none is
+    /// left out. They are at most `first`, and take at most `bytes` unless there is only one.
     pub fn follow(
         &self,
         filter: &EventFilter,
         (after, end): (Position, Position),
-        first: usize,
+        (first, bytes): (usize, u64),
     ) -> Result<(Vec<Record>, Position)> {
         self.require(Role::Read)?;
         let slice = Slice { after: Some(after), first, reverse: false, count: false };
         let page = self.app.views.read(end, |db| db.events(filter, slice))?;
         let reached = page.items.last().filter(|_| page.more).map_or(end, |(last, ())| end.min(*last));
         let positions: Vec<_> = page.items.into_iter().map(|(at, ())| at).filter(|at| *at <= end).collect();
-        let records = if positions.is_empty() { vec![] } else { self.app.log.read_at(&positions)? };
+        let (positions, left) = positions.split_at(self.app.log.count_fitting(&positions, bytes)?);
+        let reached = left.first().map_or(reached, |next| Position(next.0 - 1));
+        let records = if positions.is_empty() { vec![] } else { self.app.log.read_at(positions)? };
         Ok((records, reached))
     }
 

@@ -90,6 +90,19 @@ impl Log {
         })
     }
 
+    /// How many of these events, from the first, fit in `bytes`. The first always does.
+    pub fn count_fitting(&self, positions: &[Position], bytes: u64) -> Result<usize> {
+        if positions.len() < 2 {
+            return Ok(positions.len());
+        }
+        let (sizes, mut total) = (self.pool.with(|connection| connection.sizes_at(positions))?, 0);
+        let fitting = positions.iter().take_while(|at| {
+            total += sizes.get(at).unwrap_or(&0);
+            total <= bytes
+        });
+        Ok(fitting.count().max(1))
+    }
+
     /// The event at each position, in the order asked. A position outside the log is `Code::NotFound`.
     pub fn read_at(&self, positions: &[Position]) -> Result<Vec<Record>> {
         self.pool.with(|connection| {

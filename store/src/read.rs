@@ -93,6 +93,20 @@ impl dyn Connection + '_ {
         Ok(found)
     }
 
+    /// The bytes of each of these events. Both back ends know them without reading a body.
+    pub fn sizes_at(&mut self, positions: &[Position]) -> Result<HashMap<Position, u64>> {
+        let values: Vec<_> = positions.iter().map(|position| Cell::int(position.0)).collect();
+        let sql = "SELECT position, CAST(length(body) AS BIGINT) FROM events WHERE position";
+        let mut found = HashMap::with_capacity(values.len());
+        self.query_any(sql, &values, &mut |cells| {
+            if let [_, Cell::Int(bytes)] = *cells {
+                found.insert(row::position(cells), bytes.unsigned_abs());
+            }
+            Ok(())
+        })?;
+        Ok(found)
+    }
+
     /// Where the appends begin that used any of these keys.
     pub fn find_keys(&mut self, keys: &[KeyDigest]) -> Result<HashMap<KeyDigest, Position>> {
         let values: Vec<_> = keys.iter().map(|key| Cell::Blob(key)).collect();

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 
+use graven_client::Client;
 use graven_testbed::Postgres;
 use serde_json::{Value, json};
 
@@ -37,6 +38,47 @@ fn a_reader_that_reconnects_while_others_write_sees_each_event_once() {
             }
         });
         assert_eq!(seen, Vec::from_iter(1..=500));
+    }
+}
+
+/// The server's own memory, without the files that it maps.
+#[cfg(target_os = "linux")]
+fn resident_mib(server: &Server) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.id())).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
+    line.trim().trim_end_matches(" kB").parse::<u64>().unwrap() >> 10
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn readers_that_stop_cost_bounded_memory_and_miss_nothing() {
+    const READERS: u64 = 8;
+    for home in Home::on_each_back_end() {
+        let server = Server::start(home);
+        let client = Client::remote(&server.url, Some(&server.token)).unwrap();
+        let write_mebibytes = |numbers: std::ops::Range<u32>| {
+            let define =
+                "mutation($space: JSON!) { defineSpace(name: \"s\", parameters: $space) { position } }";
+            for n in numbers {
+                let choices = [n.to_string(), "x".repeat(1 << 20)];
+                let space = json!([{"name": "x", "type": "choice", "choices": choices}]);
+                client.graphql(define, json!({"space": space})).unwrap();
+            }
+        };
+        // Small events come first, so that the size of one page says nothing of the next.
+        write(&server.home, 0..300);
+        write_mebibytes(0..40);
+        let before = resident_mib(&server);
+        let mut readers: Vec<_> = (0..READERS).map(|_| Socket::signed_in(&server, &server.token)).collect();
+        for reader in &mut readers {
+            reader.start("s", "subscription { events(after: 0) { position data } }");
+            assert_eq!(reader.positions(302), Vec::from_iter(1..=302));
+        }
+        write_mebibytes(40..60);
+        // Each is 59 MiB behind. The margin is for the databases' caches and the allocator.
+        let grown = resident_mib(&server).saturating_sub(before);
+        assert!(grown < READERS * 20, "the server grew by {grown} MiB");
+        assert_eq!(readers[0].positions(59), Vec::from_iter(303..=361));
     }
 }
 

@@ -15,9 +15,9 @@ use super::audit::Event;
 use super::scalar::Long;
 use super::session;
 
-const MAX_PAGE_EVENTS: usize = 256;
-/// Pages shrink to about this size where events are large.
-const PAGE_BYTES: usize = 1 << 20;
+const PAGE_EVENTS: usize = 256;
+/// A larger event is a page by itself.
+const PAGE_BYTES: u64 = 1 << 20;
 const RETRY_EVERY: Duration = Duration::from_millis(200);
 
 pub struct Subscription;
@@ -41,7 +41,7 @@ impl Subscription {
         let filter = EventFilter { kinds, stream, stream_prefix, actor, since: None, until: None };
         let (session, tip) = (session(ctx), ctx.data_unchecked::<watch::Receiver<Tip>>().clone());
         let reached = session.follow_from(&filter, after.map(Long::unsigned).transpose()?.map(Position))?;
-        let cursor = Cursor { session, filter, tip, reached, page: Vec::new().into_iter(), page_events: 1 };
+        let cursor = Cursor { session, filter, tip, reached, page: Vec::new().into_iter() };
         Ok(stream::try_unfold(cursor, Cursor::next))
     }
 }
@@ -53,7 +53,6 @@ struct Cursor<'a> {
     /// Every matching event up to here has been handed over, or is in `page`.
     reached: Position,
     page: std::vec::IntoIter<Record>,
-    page_events: usize,
 }
 
 impl Cursor<'_> {
@@ -72,9 +71,8 @@ impl Cursor<'_> {
     }
 
     fn turn_page(&mut self, end: Position) -> Result<()> {
-        let (records, reached) = self.session.follow(&self.filter, (self.reached, end), self.page_events)?;
-        let largest = records.iter().map(|record| record.data.get().len()).max().unwrap_or(1);
-        self.page_events = (PAGE_BYTES / largest).min(2 * self.page_events).clamp(1, MAX_PAGE_EVENTS);
+        let (records, reached) =
+            self.session.follow(&self.filter, (self.reached, end), (PAGE_EVENTS, PAGE_BYTES))?;
         (self.page, self.reached) = (records.into_iter(), reached);
         Ok(())
     }
