@@ -21,3 +21,4 @@ mod reading;
 mod site;
 mod states;
 mod tampering;
+mod upcasting;
