@@ -97,6 +97,20 @@ pub fn version(data: &DataVersion) -> String {
     format!("{}@{}", data.dataset, data.commit.short())
 }
 
+/// A line about a tree that was written out, and one for each file that it has lost.
+pub fn with_erased(first: String, erased: &[graven_client::erase::ErasedFile]) -> String {
+    let lines = erased.iter().map(|file| {
+        printable(&format!(
+            "{} was erased at {} by {}: {}",
+            file.path,
+            time(file.time),
+            file.actor,
+            file.reason
+        ))
+    });
+    [first].into_iter().chain(lines).collect::<Vec<_>>().join("\n")
+}
+
 pub fn source(source: &Source) -> String {
     let commit = source
         .commit

@@ -134,8 +134,13 @@ pub(crate) fn add(tx: &mut Decision, owner: &Owner, packs: &[NewPack]) -> Result
     packs.iter().try_for_each(|pack| tx.execute::<Pack>(&pack.id, add(pack)).map(drop))
 }
 
+/// A pack that an erasure has replaced takes its heirs with it.
 pub(crate) fn retire(tx: &mut Decision, ids: &[PackId]) -> Result<()> {
-    ids.iter().try_for_each(|id| tx.execute::<Pack>(id, PackCommand::Retire).map(drop))
+    ids.iter().try_for_each(|id| {
+        tx.execute::<Pack>(id, PackCommand::Retire)?;
+        let heirs = tx.state::<Pack>(id)?.heirs().to_vec();
+        retire(tx, &heirs)
+    })
 }
 
 pub(crate) fn abandon(tx: &mut Decision, packs: &[NewPack]) -> Result<()> {

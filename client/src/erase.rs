@@ -27,6 +27,8 @@ pub struct Erased {
     /// Other paths that have equal content, and so go too.
     pub equal_paths: Vec<String>,
     pub versions: Vec<String>,
+    /// The source code, runs' files and models that held the files too, and have lost them.
+    pub holders: Vec<String>,
     /// Built on those versions.
     pub models: Vec<String>,
     /// Other models with the same files as the erased one.
@@ -69,7 +71,7 @@ impl Client {
             ("reason", "String!", json!(reason)),
             ("dryRun", "Boolean!", json!(dry_run)),
         ];
-        let fields = "{ hashes paths equal_paths: equalPaths versions models copies learnwares { learnware model publisher } }";
+        let fields = "{ hashes paths equal_paths: equalPaths versions holders models copies learnwares { learnware model publisher } }";
         self.write("erase", arguments, fields, "")
     }
 

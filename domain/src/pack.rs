@@ -1,7 +1,9 @@
 //! A pack's life: it gets one owner, and is retired once. Its file is deleted only after that.
 
-use graven_values::{Error, LearnwareId, Name, PackId, Result, RunId};
+use graven_values::{Error, Hash, LearnwareId, Name, PackId, Result, RunId};
 use serde::{Deserialize, Serialize};
+
+use crate::erasure::{ERASED_PER_EVENT, check_reason};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -39,6 +41,8 @@ pub enum Pack {
     Unowned,
     Owned,
     Retired,
+    /// Retired, with the packs that took its place.
+    Replaced(Vec<PackId>),
 }
 
 pub enum PackCommand {
@@ -49,17 +53,36 @@ pub enum PackCommand {
     Retire,
     /// Retires a pack that was uploaded for nothing. Does nothing if it has an owner.
     Abandon,
+    /// Retires it for `heirs`, which hold all of its blocks but those of the erased `files`.
+    Replace {
+        heirs: Vec<PackId>,
+        files: Vec<Hash>,
+        reason: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum PackEvent {
-    PackAdded { owner: Owner, bytes: u64 },
+    PackAdded {
+        owner: Owner,
+        bytes: u64,
+    },
     PackRetired {},
+    /// Files with these hashes count as absent from every tree that names this pack, or one that it replaced.
+    PackReplaced {
+        heirs: Vec<PackId>,
+        files: Vec<Hash>,
+        reason: String,
+    },
 }
 
 crate::aggregate!(Pack, stream: "pack" / PackId, command: PackCommand, event: PackEvent);
 
 impl Pack {
+    pub fn heirs(&self) -> &[PackId] {
+        if let Self::Replaced(heirs) = self { heirs } else { &[] }
+    }
+
     fn decide(&self, command: PackCommand) -> Result<Vec<PackEvent>> {
         match (self, command) {
             (Self::Unowned, PackCommand::Add { owner, bytes }) => {
@@ -69,7 +92,17 @@ impl Pack {
                 Err(Error::conflict("a pack offered as new has, or had, an owner")
                     .hint("store the files again"))
             }
-            (Self::Retired, _) | (Self::Owned, PackCommand::Abandon) => Ok(vec![]),
+            (Self::Owned, PackCommand::Replace { heirs, files, reason }) => {
+                check_reason(&reason)?;
+                let event = |files: &[Hash]| PackEvent::PackReplaced {
+                    heirs: heirs.clone(),
+                    files: files.to_vec(),
+                    reason: reason.clone(),
+                };
+                Ok(files.chunks(ERASED_PER_EVENT).map(event).chain([PackEvent::PackRetired {}]).collect())
+            }
+            (_, PackCommand::Replace { .. }) => Err(Error::conflict("a pack to replace has no owner")),
+            (Self::Retired | Self::Replaced(_), _) | (Self::Owned, PackCommand::Abandon) => Ok(vec![]),
             (_, PackCommand::Retire | PackCommand::Abandon) => Ok(vec![PackEvent::PackRetired {}]),
         }
     }
@@ -77,6 +110,8 @@ impl Pack {
     fn evolve(&mut self, event: PackEvent) {
         *self = match event {
             PackEvent::PackAdded { .. } => Self::Owned,
+            PackEvent::PackReplaced { heirs, .. } => Self::Replaced(heirs),
+            PackEvent::PackRetired {} if matches!(self, Self::Replaced(_)) => return,
             PackEvent::PackRetired {} => Self::Retired,
         };
     }

@@ -15,7 +15,9 @@ use crate::model::ModelView;
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE erasures (subject TEXT PRIMARY KEY, doc TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE erased_packs (id TEXT PRIMARY KEY, subject TEXT NOT NULL) WITHOUT ROWID;
-    CREATE TABLE file_erasures (position INTEGER PRIMARY KEY, dataset TEXT NOT NULL, doc TEXT NOT NULL);";
+    CREATE TABLE file_erasures (position INTEGER PRIMARY KEY, dataset TEXT NOT NULL, doc TEXT NOT NULL);
+    CREATE TABLE replaced_packs (position INTEGER PRIMARY KEY, id TEXT NOT NULL, heirs TEXT NOT NULL, doc TEXT NOT NULL);
+    CREATE INDEX replaced_packs_by_id ON replaced_packs (id);";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Notice {
@@ -70,7 +72,33 @@ pub(crate) fn project_files(
     )
 }
 
+pub(crate) fn project_replacement(
+    db: &Db,
+    record: &Record,
+    (pack, heirs): (PackId, &[PackId]),
+    reason: String,
+    files: Vec<Hash>,
+) -> Result<()> {
+    let erasure = FileErasure { files, notice: Notice::of(record, reason) };
+    let row = (int(record.position.0), pack.to_string(), json(&heirs)?, json(&erasure)?);
+    db.write("INSERT INTO replaced_packs VALUES (?, ?, ?, ?)", row)
+}
+
 impl Db {
+    pub(crate) fn replacements_of(&self, pack: PackId) -> Result<Vec<PackId>> {
+        Ok(self.doc("SELECT heirs FROM replaced_packs WHERE id = ?", [pack.to_string()])?.unwrap_or_default())
+    }
+
+    /// The erasures that replaced these packs, or their heirs at any remove.
+    fn erasures_replacing(&self, packs: &[PackId]) -> Result<Vec<FileErasure>> {
+        let sql = "
+            WITH RECURSIVE line (id) AS (
+                SELECT value FROM json_each(?)
+                UNION SELECT heir.value FROM line JOIN replaced_packs AS old ON old.id = line.id, json_each(old.heirs) AS heir)
+            SELECT doc FROM replaced_packs WHERE id IN line ORDER BY position";
+        self.docs(sql, [json(&packs)?])
+    }
+
     pub fn erasure(&self, subject: &Erasable) -> Result<Option<Notice>> {
         self.doc("SELECT doc FROM erasures WHERE subject = ?", [subject.to_string()])
     }
@@ -106,7 +134,10 @@ impl Db {
     /// The erasures that apply to a tree in these packs, oldest first.
     pub fn file_erasures(&self, packs: &[PackId]) -> Result<Vec<FileErasure>> {
         let sql = "SELECT doc FROM file_erasures WHERE position IN (SELECT value FROM json_each(?)) ORDER BY position";
-        self.docs(sql, [json(&self.erasures_after(packs)?)?])
+        // A tree is a dataset's or it is not, so one of the two lists is empty.
+        let mut erasures = self.docs(sql, [json(&self.erasures_after(packs)?)?])?;
+        erasures.extend(self.erasures_replacing(packs)?);
+        Ok(erasures)
     }
 
     /// The hashes of the files that count as absent from this tree.

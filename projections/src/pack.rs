@@ -5,6 +5,7 @@ use graven_domain::{Position, Record};
 use graven_values::{Name, NewPack, PackId};
 
 use crate::db::{Db, Result, doc_at, int, json, number_at};
+use crate::erasure;
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE packs (id TEXT PRIMARY KEY, owner TEXT NOT NULL) WITHOUT ROWID;
@@ -22,8 +23,11 @@ pub(crate) fn project(db: &Db, record: &Record, id: PackId, event: PackEvent) ->
         let row = (id.to_string(), &**dataset, int(record.position.0));
         db.write("INSERT INTO dataset_packs VALUES (?, ?, ?)", row)?;
     }
-    let id = json(&id)?;
+    let (pack, id) = (id, json(&id)?);
     match event {
+        PackEvent::PackReplaced { heirs, files, reason } => {
+            erasure::project_replacement(db, record, (pack, &heirs), reason, files)
+        }
         PackEvent::PackAdded { owner, .. } => {
             db.write("INSERT INTO packs VALUES (?, ?)", (id, json(&owner)?))
         }
@@ -62,7 +66,16 @@ impl Db {
         Ok(!self.texts("SELECT id FROM retired_packs WHERE id = ?", [json(&id)?])?.is_empty())
     }
 
-    /// The present packs of the repository or the open branch that has rewritten this one, if one has.
+    /// The packs of source code, runs and models, each with its owner.
+    pub fn packs_outside_datasets(&self) -> Result<Vec<(PackId, Owner)>> {
+        let sql =
+            "SELECT id, owner FROM packs WHERE owner ->> 'kind' IN ('study', 'pipeline', 'run', 'model')
+            ORDER BY owner";
+        self.rows(sql, [], |row| Ok((doc_at(row, 0)?, doc_at(row, 1)?)))
+    }
+
+    /// The present packs of the repository or the open branch that has rewritten this one, or those
+    /// that an erasure put in its place.
     pub fn heirs(&self, id: PackId) -> Result<Vec<PackId>> {
         match self.doc("SELECT owner FROM retired_packs WHERE id = ? AND owner IS NOT NULL", [json(&id)?])? {
             Some(owner @ Owner::Repository { .. }) => self.packs_of(&owner),
@@ -72,7 +85,7 @@ impl Db {
                 let own = self.packs_of(&Owner::Branch { dataset: dataset.clone(), branch })?;
                 Ok([own, self.packs_of(&Owner::Repository { dataset })?].concat())
             }
-            _ => Ok(vec![]),
+            _ => self.replacements_of(id),
         }
     }
 

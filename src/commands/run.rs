@@ -77,9 +77,10 @@ impl Command {
                     .source
                     .ok_or_else(|| Error::not_found(format!("run {run} ran no code of a user's")))?;
                 client.restore(&source.tree, &dir)?;
-                context
-                    .output
-                    .show(&source, |source| format!("Wrote {} to {}.", text::source(source), dir.display()))
+                let (erased, mut report) = (client.erased_files(&source.tree)?, serde_json::json!(source));
+                report["erased"] = serde_json::json!(erased);
+                let wrote = format!("Wrote {} to {}.", text::source(&source), dir.display());
+                context.output.show(&report, |_| text::with_erased(wrote.clone(), &erased))
             }
         }
     }

@@ -1,11 +1,13 @@
 //! Erasure: the bytes are gone, the log is whole, and everything else still works.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::ops::Range;
 
-use graven_app::{App, Principal, Storage};
-use graven_client::Client;
+use graven_blocks::{Bytes, Packs};
 use graven_domain::dataset::MAIN;
+use graven_testbed::S3;
+use graven_values::{PackId, Result};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
@@ -32,13 +34,32 @@ fn assert_sound(home: &Home) {
     }
 }
 
+/// The packs as they lie in the folder or the bucket, whatever the log says of them.
+struct Raw(BTreeMap<String, Vec<u8>>);
+
+impl Packs for Raw {
+    fn put(&self, _: PackId, _: Bytes) -> Result<()> {
+        unreachable!("recovering only reads")
+    }
+
+    fn read(&self, id: PackId, range: Range<u64>) -> Result<Bytes> {
+        Ok(Bytes::copy_from_slice(&self.0[&id.to_string()][range.start as usize..range.end as usize]))
+    }
+
+    fn size(&self, id: PackId) -> Result<u64> {
+        Ok(self.0[&id.to_string()].len() as u64)
+    }
+
+    fn moved(&self, _: PackId) -> Result<Vec<PackId>> {
+        Ok(vec![])
+    }
+}
+
 /// Whether any block of any pack decodes to something with this text in it.
 fn is_recoverable(home: &Home, text: &str) -> bool {
-    let storage = Storage { home: home.path(".graven"), database_url: None, blobs_url: None };
-    let client = Client::local(App::open(&storage, "user:ada").unwrap(), Principal::local("ada"));
-    let packs: Vec<_> = home.stored_packs().keys().map(|id| id.parse().unwrap()).collect();
-    let mut found = false;
-    graven_blocks::recover(&client, &packs, |block| found |= String::from_utf8_lossy(block).contains(text))
+    let (raw, mut found) = (Raw(home.stored_packs()), false);
+    let packs: Vec<_> = raw.0.keys().map(|id| id.parse().unwrap()).collect();
+    graven_blocks::recover(&raw, &packs, |block| found |= String::from_utf8_lossy(block).contains(text))
         .unwrap();
     found
 }
@@ -289,4 +310,95 @@ fn an_erasure_reaches_reused_models_stories_and_aliases() {
     let story = home.run("audit why penguins@1").exited(0).out;
     assert!(story.contains("first") && story.contains("second"), "{story}");
     assert!(home.refusal("model alias penguins@1 production", 2).contains("was erased"));
+}
+
+fn last_row(text: &str) -> &str {
+    text.lines().last().unwrap()
+}
+
+/// A study whose code folder holds the data, and whose trials save a copy of it with their model.
+fn erase_from_code_runs_and_models(user: &Home, store: &Home) {
+    let files = two_tables(&mut StdRng::seed_from_u64(5));
+    let (secret, open) = (last_row(&files[SECRET]), last_row(&files["open.csv"]));
+    ["work", "code"].iter().for_each(|folder| write_folder(&user.path(folder), &files));
+    user.json("data commit d work");
+    let script = r#"cp *.csv "$GRAVEN_OUTPUT"; echo weights-$x > "$GRAVEN_OUTPUT/w"; report $x"#;
+    user.tune(script, "[stop]\ntrials = 1\n[space]\nx = [1, 2]");
+    let run = user.trials("s")[0]["run"].as_str().unwrap().to_owned();
+    let weights = format!("weights-{}", user.trials("s")[0]["params"]["x"]);
+    let source = |folder: &str| user.json(&format!("run source {run} {folder}"))["erased"].take();
+
+    let planned = user.json("audit erase --data d secret.csv --dry-run");
+    assert_eq!(planned["holders"], json!([format!("the files of run {run}"), "the code of study s"]));
+    assert_eq!(source("whole"), json!([]));
+    assert_eq!(user.json(ERASE), planned);
+    assert_eq!([secret, open, &weights].map(|text| is_recoverable(store, text)), [false, true, true]);
+    assert_eq!(column(source("less").as_array().unwrap(), "/path"), [SECRET]);
+    assert_eq!(read_folder(&user.path("less")), without_secret(&read_folder(&user.path("whole"))));
+    user.json("data checkout d out");
+    assert_eq!(read_folder(&user.path("out")), without_secret(&files));
+    assert_eq!(user.json(ERASE)["holders"], json!([]));
+
+    // The packs that took over are replaced in their turn, and go with the model that names the first.
+    user.json("audit erase --data d open.csv --reason second");
+    assert_eq!([open, &weights].map(|text| is_recoverable(store, text)), [false, true]);
+    assert_eq!(column(source("least").as_array().unwrap(), "/reason"), ["second", "request 17"]);
+    assert_eq!(Vec::from_iter(read_folder(&user.path("least")).into_keys()), ["s.sh"]);
+    user.json("audit erase --model s@1 --reason third");
+    assert!(!is_recoverable(store, &weights));
+
+    user.tune(script, "[stop]\ntrials = 2\n[space]\nx = [1, 2]");
+    let later = user.trials("s").into_iter().find(|trial| trial["run"] != run).unwrap()["run"].take();
+    assert_eq!(user.json(&format!("run source {later} anew"))["erased"], json!([]));
+    assert_eq!(user.read("anew/secret.csv"), files[SECRET]);
+    assert_sound(user);
+}
+
+#[test]
+fn a_file_goes_from_source_code_and_from_what_runs_saved() {
+    let home = Home::new();
+    erase_from_code_runs_and_models(&home, &home);
+    home.run("audit export all.tar").exited(0);
+}
+
+#[test]
+fn erasure_is_as_thorough_on_postgres_and_s3() {
+    let server = Server::start(Home::on_postgres().in_bucket(S3::shared().bucket()));
+    erase_from_code_runs_and_models(&server.user("ann", "admin"), &server.home);
+    assert!(!server.home.path(".graven/blobs").exists() && !server.home.path(".graven/log.sqlite").exists());
+}
+
+#[test]
+fn a_pipelines_code_loses_the_file_under_any_name() {
+    let (home, secret) = (Home::new(), rows(&mut StdRng::seed_from_u64(6), 100));
+    ["work/secret.csv", "p/copy.csv"].iter().for_each(|path| home.write(path, &secret));
+    home.json("data commit d work");
+    home.write("p/pipeline.toml", "name = 'p'\n[[step]]\nname = 'look'\ncommand = ['true']");
+    home.json("pipeline run p/pipeline.toml");
+    assert_eq!(home.json(ERASE)["holders"], json!(["the code of pipeline p"]));
+    assert!(!is_recoverable(&home, last_row(&secret)));
+    let run = home.list("run list")[0]["run"].clone();
+    let said = home.run(&format!("run source {run} out")).exited(0).out;
+    assert!(said.contains("copy.csv was erased at"), "{said}");
+    assert_eq!(Vec::from_iter(read_folder(&home.path("out")).into_keys()), ["pipeline.toml"]);
+    assert_sound(&home);
+}
+
+#[test]
+fn a_run_keeps_a_file_that_shares_blocks_with_an_erased_one_until_that_goes_too() {
+    let (home, secret) = (Home::new(), rows(&mut StdRng::seed_from_u64(7), 200_000));
+    // Longer than any block can be, so the two begin with the same one.
+    let most: String = secret.split_inclusive('\n').take(160_000).collect();
+    home.write("work/secret.csv", &secret);
+    home.write("work/most.csv", &most);
+    home.json("data commit d work");
+    let script = format!(r#"cp {}/*.csv "$GRAVEN_OUTPUT"; report 1"#, home.path("work").display());
+    home.tune(&script, "[stop]\ntrials = 1\n[space]\nx = [1, 2]");
+    assert_eq!(home.json(ERASE)["holders"].as_array().unwrap().len(), 1);
+    assert!(!is_recoverable(&home, last_row(&secret)));
+    home.json("model get s@1 out");
+    assert!(home.read("out/most.csv") == most && !home.path("out/secret.csv").exists());
+    home.json("audit erase --data d most.csv --reason r");
+    assert!(!is_recoverable(&home, "mark-"));
+    assert_sound(&home);
 }

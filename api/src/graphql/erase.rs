@@ -32,6 +32,8 @@ struct Erased {
     equal_paths: Vec<String>,
     /// The versions that had the files.
     versions: Vec<String>,
+    /// The source code, runs' files and models that held the files too, and have lost them.
+    holders: Vec<String>,
     /// The models that were trained on or evaluated with those versions. They stay.
     models: Vec<String>,
     /// Other models with the same files as the erased one. They stay.
@@ -77,7 +79,7 @@ impl EraseMutation {
             ErasureTarget::Model(model) => graven_app::ErasureTarget::Model(model.parse()?),
             ErasureTarget::Run(run) => graven_app::ErasureTarget::Output(run.parse()?),
         };
-        let graven_app::Erased { hashes, paths, equal_paths, versions, models, copies, learnwares } =
+        let graven_app::Erased { hashes, paths, equal_paths, versions, holders, models, copies, learnwares } =
             session(ctx).erase(&target, &reason, dry_run, write::options(options)?)?;
         let learnwares = learnwares.into_iter().map(|view| PublishedCopy {
             learnware: view.id.to_string(),
@@ -85,7 +87,16 @@ impl EraseMutation {
             publisher: view.publisher,
         });
         let hashes = hashes.iter().map(ToString::to_string).collect();
-        Ok(Erased { hashes, paths, equal_paths, versions, models, copies, learnwares: learnwares.collect() })
+        Ok(Erased {
+            hashes,
+            paths,
+            equal_paths,
+            versions,
+            holders,
+            models,
+            copies,
+            learnwares: learnwares.collect(),
+        })
     }
 }
 

@@ -72,6 +72,7 @@ impl Ledger {
         let id = id.parse()?;
         match record.decode()? {
             PackEvent::PackAdded { .. } => drop(self.owned.insert(id, record.position)),
+            PackEvent::PackReplaced { .. } => {}
             PackEvent::PackRetired {} => {
                 self.owned.remove(&id);
                 self.retired.insert(id);

@@ -8,6 +8,7 @@ use graven_domain::dataset::{Dataset, DatasetCommand};
 use graven_projections::history::History;
 use graven_values::{Error, Hash, Name, Result};
 
+use super::holders::Content;
 use super::{Erased, Order, name_of};
 use crate::{Session, WriteOptions};
 
@@ -15,7 +16,7 @@ use crate::{Session, WriteOptions};
 struct Found {
     /// The dataset's, when it was searched.
     revision: u64,
-    hashes: BTreeSet<Hash>,
+    content: Content,
     paths: BTreeSet<PathBuf>,
     versions: Vec<String>,
     roots: HashSet<Hash>,
@@ -34,21 +35,29 @@ impl Session {
         let path: PathBuf = Path::new(typed).components().filter(|part| *part != Component::CurDir).collect();
         let find = || self.rewriting(std::slice::from_ref(dataset), |_| self.find(dataset, &path).map(Some));
         let mut found = find()?;
+        // These come first, since collection could not finish their part after a crash. A fault in
+        // one of them must not keep the file in the dataset, so it is reported last.
+        let mut holders = self.erase_from_holders(&found.content, order.as_ref().map(|(reason, _)| *reason));
         if let Some((reason, mut options)) = order {
             loop {
                 if self.record_erasure(dataset, typed, reason, &found, &options)? {
                     options = WriteOptions::default();
                     self.repack(dataset).map_err(unfinished)?;
                 }
-                found = find()?;
+                let before = std::mem::replace(&mut found, find()?);
+                if found.content != before.content {
+                    let more = self.erase_from_holders(&found.content, Some(reason));
+                    holders = holders.and_then(|known| Ok([known, more?].concat()));
+                }
                 if !found.is_readable {
                     break;
                 }
             }
             // Someone else may have recorded it, and still be repacking.
             self.repack(dataset).map_err(unfinished)?;
+            holders = holders.map_err(unfinished);
         }
-        self.report(&path, found)
+        Ok(Erased { holders: holders?, ..self.report(&path, found)? })
     }
 
     /// False if there is nothing to record, or the dataset has changed since it was searched.
@@ -66,7 +75,7 @@ impl Session {
         let command = DatasetCommand::Erase {
             path: path.to_owned(),
             reason: reason.to_owned(),
-            files: found.hashes.iter().copied().collect(),
+            files: sorted(&found.content),
             commits: found.commits.clone(),
         };
         let (name, revision) = (dataset.clone(), found.revision);
@@ -87,16 +96,20 @@ impl Session {
         for version in &live {
             let tree = reader.tree(version.tree.root)?;
             // An empty file has no bytes to erase, and would take every other empty file with it.
-            let files = tree.files().filter(|(at, file)| at.starts_with(path) && file.size > 0);
-            found.hashes.extend(files.map(|(_, file)| file.hash));
+            for (_, file) in tree.files().filter(|(at, file)| at.starts_with(path) && file.size > 0) {
+                if found.content.files.insert(file.hash) {
+                    found.content.blocks.extend(&file.blocks);
+                }
+            }
         }
-        if found.hashes.is_empty() {
+        if found.content.files.is_empty() {
             let main = self.read(|db| db.main(dataset))?.map(|main| reader.tree(main.commit.tree.root));
             return Err(missing(dataset, path, &main.transpose()?.unwrap_or_default()));
         }
         for version in live {
             let tree = reader.tree(version.tree.root)?;
-            let files: Vec<_> = tree.files().filter(|(_, file)| found.hashes.contains(&file.hash)).collect();
+            let files: Vec<_> =
+                tree.files().filter(|(_, file)| found.content.files.contains(&file.hash)).collect();
             if !files.is_empty() {
                 found.is_readable |= files.iter().any(|(_, file)| !version.erased.contains(&file.hash));
                 found.paths.extend(files.iter().map(|(at, _)| at.to_path_buf()));
@@ -108,7 +121,7 @@ impl Session {
         Ok(found)
     }
 
-    fn report(&self, path: &Path, Found { hashes, paths, versions, roots, .. }: Found) -> Result<Erased> {
+    fn report(&self, path: &Path, Found { content, paths, versions, roots, .. }: Found) -> Result<Erased> {
         let mut models = self.read(|db| db.all_models())?;
         models.retain(|view| {
             let mut data =
@@ -124,15 +137,19 @@ impl Session {
                 .collect()
         };
         Ok(Erased {
-            hashes: hashes.into_iter().collect(),
+            hashes: sorted(&content),
             paths: named(true),
             equal_paths: named(false),
             versions,
             learnwares: self.read(|db| db.learnwares_called(&models))?,
             models,
-            copies: vec![],
+            ..Erased::default()
         })
     }
+}
+
+fn sorted(content: &Content) -> Vec<Hash> {
+    BTreeSet::from_iter(content.files.iter().copied()).into_iter().collect()
 }
 
 fn missing(dataset: &Name, path: &Path, main: &Tree) -> Error {

@@ -2,6 +2,7 @@
 //! crash left undone.
 
 mod files;
+mod holders;
 
 use graven_blocks::{Reader, Tree};
 use graven_domain::access::Role;
@@ -35,6 +36,8 @@ pub struct Erased {
     /// Paths outside the given one that have equal content, and so go too.
     pub equal_paths: Vec<String>,
     pub versions: Vec<String>,
+    /// The source code, runs' files and models that held the files too, and have lost them.
+    pub holders: Vec<String>,
     /// The models that were trained on or evaluated with those versions, or reuse `learnwares`. They stay.
     pub models: Vec<String>,
     /// Other models with the same files as an erased one. They stay.
@@ -82,11 +85,11 @@ impl Session {
         if let Some((reason, options)) = order {
             self.erase_trees(subject.clone(), reason, &options, trees)?;
         }
-        let mut copies = vec![];
+        let (erased, mut copies) = (self.read(|db| db.erased())?, vec![]);
         for other in self.read(|db| db.all_models())? {
             let its = Erasable::Model(other.name.clone(), other.version);
             let is_copy = its != subject && trees_of(&other).iter().any(|tree| hashes.contains(&tree.root));
-            if is_copy && self.read(|db| db.erasure(&its))?.is_none() {
+            if is_copy && !erased.contains(&its) {
                 copies.push(name_of(&other));
             }
         }
@@ -95,13 +98,19 @@ impl Session {
     }
 
     fn erase_output(&self, id: RunId, order: Order) -> Result<Erased> {
-        let stored =
-            || self.run(id).map(|run| Vec::from_iter(run.process.and_then(|process| process.output)));
         if let Some((reason, options)) = order {
-            self.erase_trees(Erasable::Output(id), reason, &options, stored()?)?;
+            self.erase_trees(Erasable::Output(id), reason, &options, self.stored_output(id)?)?;
             self.finish_erasing_output(id)?;
         }
-        Ok(Erased { hashes: stored()?.iter().map(|tree| tree.root).collect(), ..Erased::default() })
+        Ok(Erased {
+            hashes: self.stored_output(id)?.iter().map(|tree| tree.root).collect(),
+            ..Erased::default()
+        })
+    }
+
+    /// Empty until the run has ended, and if it printed nothing.
+    fn stored_output(&self, id: RunId) -> Result<Vec<Stored>> {
+        Ok(Vec::from_iter(self.run(id)?.process.and_then(|process| process.output)))
     }
 
     fn erase_trees(
@@ -122,12 +131,11 @@ impl Session {
 
     /// Deletes the tail, and the output of a run that ended just before its erasure was recorded.
     fn finish_erasing_output(&self, id: RunId) -> Result<()> {
-        let output = self.run(id)?.process.and_then(|process| process.output);
-        let packs = output.map(|tree| tree.packs).unwrap_or_default();
+        let packs: Vec<_> = self.stored_output(id)?.into_iter().flat_map(|tree| tree.packs).collect();
         if !packs.is_empty() && !self.any_retired(packs.clone())? {
             self.append(&WriteOptions::default(), move |tx| pack::retire(tx, &packs))?;
         }
-        self.app.log.set_note(&tail_key(id), None)
+        self.app.log.set_durable_note(&tail_key(id), None)
     }
 
     pub(crate) fn finish_erasing_outputs(&self) -> Result<()> {

@@ -12,6 +12,7 @@ mod checkout;
 mod chunk;
 mod copy;
 mod decoder;
+mod excise;
 mod folder;
 mod listing;
 mod merge;
@@ -35,6 +36,7 @@ mod writer;
 
 pub use bytes::Bytes;
 pub use changes::Changes;
+pub use excise::{Excision, packs_holding};
 pub use pack::MAX_PACK_BYTES;
 pub use packs::Packs;
 pub use reader::Reader;

@@ -105,6 +105,11 @@ pub(crate) fn root_block(parts: &[Hash]) -> Vec<u8> {
     ROOT_PREFIX.iter().copied().chain(parts.iter().flat_map(|part| part.0)).collect()
 }
 
+/// Whether a root block can be of this size, which spares reading most other blocks to find one.
+pub(crate) fn is_root_size(bytes: usize) -> bool {
+    bytes.checked_sub(ROOT_PREFIX.len()).is_some_and(|parts| parts % size_of::<Hash>() == 0)
+}
+
 /// The blocks of the listing that a root block names.
 pub(crate) fn parts_of(root_block: &[u8]) -> Result<Vec<Hash>> {
     match root_block.strip_prefix(ROOT_PREFIX).map(<[u8]>::as_chunks) {

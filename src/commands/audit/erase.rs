@@ -55,6 +55,7 @@ fn describe(target: &Target, erased: &Erased, dry_run: bool) -> String {
     let lists = [
         ("With equal content, and so also", &erased.equal_paths),
         ("In versions", &erased.versions),
+        ("And from", &erased.holders),
         ("Models built on it, which stay", &erased.models),
         ("Models with the same files, which stay", &erased.copies),
         ("Learnwares that you may want to withdraw", &learnwares.collect()),
@@ -64,7 +65,7 @@ fn describe(target: &Target, erased: &Erased, dry_run: bool) -> String {
         lists.iter().filter(|(_, all)| !all.is_empty()).map(|(what, all)| format!("{what}: {}", listed(all))),
     );
     if matches!(target, Target::Data { .. }) {
-        lines.push("Copies in other datasets, in stored source code and in earlier exports stay.".to_owned());
+        lines.push("Copies in other datasets, in learnwares and in earlier exports stay.".to_owned());
     }
     lines.extend(dry_run.then(|| "Nothing was changed.".to_owned()));
     text::printable(&lines.join("\n"))

@@ -36,11 +36,7 @@ impl Command {
                 "{dir} holds {}@{version}: {added} added, {removed} removed, {modified} modified.",
                 commit.dataset
             );
-            let erased = erased.iter().map(|file| {
-                let (path, time) = (&file.path, text::time(file.time));
-                text::printable(&format!("{path} was erased at {time} by {}: {}", file.actor, file.reason))
-            });
-            [holds].into_iter().chain(erased).collect::<Vec<_>>().join("\n")
+            text::with_erased(holds, &erased)
         })
     }
 }
