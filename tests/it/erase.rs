@@ -396,7 +396,7 @@ fn a_run_keeps_a_file_that_shares_blocks_with_an_erased_one_until_that_goes_too(
     home.tune(&script, "[stop]\ntrials = 1\n[space]\nx = [1, 2]");
     assert_eq!(home.json(ERASE)["holders"].as_array().unwrap().len(), 1);
     assert!(!is_recoverable(&home, last_row(&secret)));
-    home.json("model get s@1 out");
+    assert_eq!(home.json("model get s@1 out")["erased"][0]["path"], SECRET);
     assert!(home.read("out/most.csv") == most && !home.path("out/secret.csv").exists());
     home.json("audit erase --data d most.csv --reason r");
     assert!(!is_recoverable(&home, "mark-"));

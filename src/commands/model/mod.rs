@@ -138,9 +138,12 @@ fn get(context: &Context, model: &ModelRef, dir: &Path) -> Result<Answer> {
     let client = context.client()?;
     let found = find(&client, model)?;
     client.restore(&found.files, dir)?;
+    let (erased, mut report) = (client.erased_files(&found.files)?, serde_json::json!(found));
+    report["erased"] = serde_json::json!(erased);
+    let written = text::files(found.files.files - erased.len() as u64);
     context
         .output
-        .show(&found, |found| format!("Wrote {} to {}.", text::files(found.files.files), dir.display()))
+        .show(&report, |_| text::with_erased(format!("Wrote {written} to {}.", dir.display()), &erased))
 }
 
 fn show(context: &Context, client: &Client, wanted: &ModelRef) -> Result<Answer> {
