@@ -20,7 +20,7 @@ type Result<T, E = Box<dyn std::error::Error + Send + Sync>> = std::result::Resu
 
 const PARAMETERS: usize = 5;
 const TRIALS_IN_A_STUDY: u64 = 10_000;
-const TRIALS_IN_AN_APPEND: u64 = 500;
+const TRIALS_IN_AN_APPEND: usize = 500;
 const REPEATS: u64 = 101;
 
 fn open(home: &Path) -> Result<Client> {
@@ -43,9 +43,10 @@ fn declaration() -> Result<Declaration> {
 }
 
 /// The events that `tune` records of a trial.
-fn trial(tx: &mut Decision, study: &Name, number: u64) -> graven_values::Result<()> {
+fn trial(tx: &mut Decision, study: &Name, (number, run): (u64, RunId)) -> graven_values::Result<()> {
     let params: Params = (0..PARAMETERS).map(|at| (format!("x{at}"), Value::Float(rand::random()))).collect();
-    let (run, loss, sampler) = (RunId(rand::random()), rand::random(), "random".to_owned());
+
+    let (loss, sampler) = (rand::random(), "random".to_owned());
     tx.execute::<Study>(
         study,
         StudyCommand::Sample { run, params: params.clone(), sampler: sampler.clone() },
@@ -73,13 +74,14 @@ fn trial(tx: &mut Decision, study: &Name, number: u64) -> graven_values::Result<
 }
 
 fn fill(log: &Log, study: &Name) -> Result<()> {
-    let submit = |first: u64| {
-        let (study, intent) = (study.clone(), Intent { actor: "user:bench".to_owned(), ..Intent::default() });
-        log.submit(intent, move |tx| {
-            (first..first + TRIALS_IN_AN_APPEND).try_for_each(|number| trial(tx, &study, number))
-        })
+    let submit = |trials: &[(u64, RunId)]| {
+        let (study, trials) = (study.clone(), trials.to_vec());
+        let intent = Intent { actor: "user:bench".to_owned(), ..Intent::default() };
+        log.submit(intent, move |tx| trials.into_iter().try_for_each(|one| trial(tx, &study, one)))
     };
-    let pending: Vec<_> = (0..TRIALS_IN_A_STUDY).step_by(TRIALS_IN_AN_APPEND as usize).map(submit).collect();
+    let runs = std::iter::successors(Some(RunId::random()), |run| Some(run.next()));
+    let trials: Vec<_> = (0..TRIALS_IN_A_STUDY).zip(runs).collect();
+    let pending: Vec<_> = trials.chunks(TRIALS_IN_AN_APPEND).map(submit).collect();
     Ok(pending.into_iter().try_for_each(|one| one.wait().map(drop))?)
 }
 

@@ -20,7 +20,7 @@ pub(crate) const VERSION: u32 = 2;
 
 /// Events that are read at a time.
 const PAGE: u64 = 4096;
-/// Events to a transaction. Most indexes are by random ids, so each commit writes many of their pages.
+/// Events to a transaction. Where ids are far apart, each commit writes many pages of their indexes.
 const BATCH: u64 = 128 * PAGE;
 /// In KiB, for the time of a long catch-up.
 const LARGE_CACHE: i64 = 256 << 10;

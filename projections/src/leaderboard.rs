@@ -28,19 +28,23 @@ pub(crate) fn enter(db: &Db, study: &Name, number: u64, run: &RunView) -> Result
 }
 
 /// Keeps the Pareto front, which with one objective is the best trial.
-pub(crate) fn enter_front(db: &Db, study: &Name, run: RunId, new: &Standing) -> Result<()> {
+pub(crate) fn enter_front(
+    db: &Db,
+    front: &mut Vec<Standing>,
+    study: &Name,
+    run: RunId,
+    new: Standing,
+) -> Result<()> {
     let beats = if new.losses.len() > 1 { Standing::dominates } else { Standing::beats };
-    let front: Vec<Standing> = db.docs("SELECT doc FROM fronts WHERE study = ?", [&**study])?;
-    if front.iter().any(|other| beats(other, new)) {
+    if front.iter().any(|other| beats(other, &new)) {
         return Ok(());
     }
-    for beaten in front.iter().filter(|other| beats(new, other)) {
+    for beaten in front.extract_if(.., |other| beats(&new, other)) {
         db.write("DELETE FROM fronts WHERE study = ? AND number = ?", (&**study, int(beaten.number)))?;
     }
-    db.write(
-        "INSERT INTO fronts VALUES (?, ?, ?, ?)",
-        (&**study, int(new.number), run.to_string(), json(new)?),
-    )
+    let row = (&**study, int(new.number), run.to_string(), json(&new)?);
+    front.push(new);
+    db.write("INSERT INTO fronts VALUES (?, ?, ?, ?)", row)
 }
 
 impl Db {

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use graven_domain::Position;
 use graven_domain::run::RunStatus;
+use graven_domain::study::Standing;
 use graven_values::{Name, RunId};
 
 use crate::db::{Db, Result, made};
@@ -19,6 +20,9 @@ pub(crate) struct Pending {
     counts: BTreeMap<(Name, &'static str), i64>,
     /// As their rows are.
     studies: HashMap<Name, StudyView>,
+    fronts: HashMap<Name, Vec<Standing>>,
+    /// The version of each study's stream at which a trial last ended.
+    versions: HashMap<Name, u64>,
 }
 
 impl Pending {
@@ -41,12 +45,27 @@ impl Pending {
         })
     }
 
+    /// Whoever changes it changes its rows too.
+    pub fn front(&mut self, db: &Db, name: &Name) -> Result<&mut Vec<Standing>> {
+        Ok(match self.fronts.entry(name.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => {
+                unknown.insert(db.docs("SELECT doc FROM fronts WHERE study = ?", [&**name])?)
+            }
+        })
+    }
+
+    pub fn put_version(&mut self, study: &Name, version: u64) {
+        self.versions.insert(study.clone(), version);
+    }
+
     pub fn forget_study(&mut self, name: &Name) {
         self.studies.remove(name);
     }
 
     pub fn flush(&mut self, db: &Db) -> Result<()> {
-        let Self { runs, counts, .. } = std::mem::take(self);
+        let Self { runs, counts, versions, .. } = std::mem::take(self);
+        versions.iter().try_for_each(|(name, version)| study::save_version(db, name, *version))?;
         let mut runs: Vec<_> = runs.into_values().collect();
         runs.sort_unstable_by_key(|(_, new)| *new);
         runs.iter().try_for_each(|(run, new)| run::save(db, run, *new))?;

@@ -181,10 +181,11 @@ impl Db {
         filter.search.apply(self, selection, &FIELDS, slice)?.docs(self, slice)
     }
 
-    /// At most `most` of a study's completed trials, drawn evenly by their random ids.
+    /// At most `most` of a study's completed trials, drawn evenly by a multiplicative hash of their positions.
     pub fn some_completed(&self, study: &Name, most: usize) -> Result<Vec<RunView>> {
-        let sql = "SELECT doc FROM runs WHERE id IN (
-            SELECT id FROM runs WHERE study = ? AND status = ? ORDER BY id LIMIT ?) ORDER BY position";
+        let sql = "SELECT doc FROM runs WHERE position IN (
+            SELECT position FROM runs WHERE study = ? AND status = ?
+            ORDER BY position * 2654435761 % 4294967296 LIMIT ?) ORDER BY position";
         self.docs(sql, (&**study, <&str>::from(RunStatus::Completed), int(most as u64)))
     }
 

@@ -76,21 +76,21 @@ pub(crate) fn project(
             db.write("DELETE FROM queue WHERE run = ?", [run.to_string()])
         }
         StudyEvent::TrialFinished { number, run, status, values, .. } => {
-            db.write("UPDATE studies SET version = ? WHERE name = ?", (int(record.version), &*name))?;
+            pending.put_version(&name, record.version);
             if status != RunStatus::Completed {
                 return Ok(());
             }
-            leaderboard::enter_front(
-                db,
-                &name,
-                run,
-                &Standing::new(number, pending.study(db, &name)?.plan.losses(&values)),
-            )
+            let standing = Standing::new(number, pending.study(db, &name)?.plan.losses(&values));
+            leaderboard::enter_front(db, pending.front(db, &name)?, &name, run, standing)
         }
         StudyEvent::SourceStored { .. }
         | StudyEvent::TrialInterrupted { .. }
         | StudyEvent::TrialRetried { .. } => Ok(()),
     }
+}
+
+pub(crate) fn save_version(db: &Db, study: &Name, version: u64) -> Result<()> {
+    db.write("UPDATE studies SET version = ? WHERE name = ?", (int(version), &**study))
 }
 
 pub(crate) fn count(db: &Db, study: &Name, status: &str, change: i64) -> Result<()> {

@@ -9,7 +9,7 @@ use graven_domain::study::{Prior, Study, StudyEvent};
 use graven_domain::{Decide, Record};
 use graven_samplers::{Next, Outcome, Tuner};
 use graven_store::Log;
-use graven_values::{Name, Params, Real, Result};
+use graven_values::{Name, Params, Real, Result, RunId};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
@@ -36,6 +36,7 @@ pub(super) struct Follower {
     prior: usize,
     /// Built when it is next needed.
     tuner: Option<Tuner>,
+    last_run: Option<RunId>,
 }
 
 #[derive(Default)]
@@ -58,6 +59,10 @@ impl Followers {
 impl Follower {
     pub fn catch_up(&mut self, log: &Log, name: &Name) -> Result<()> {
         self.follow(log, name, u64::MAX)
+    }
+
+    pub fn next_run(&mut self) -> RunId {
+        *self.last_run.insert(self.last_run.map_or_else(RunId::random, RunId::next))
     }
 
     /// How long the study has been worked on.

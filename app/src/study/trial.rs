@@ -159,10 +159,11 @@ fn is_time_to_pick(study: &Progress) -> bool {
 
 /// The error side is the answer for a worker that gets nothing, and for which nothing is written.
 fn claim(follower: &mut Follower, request: &TrialRequest, due: &Due) -> Result<Result<Claim, Next>> {
+    let run = follower.next_run();
     let study = follower.study.progress()?;
     let (finished, idle) = (study.finished.is_some(), study.open.is_empty());
-    let start =
-        |params, origin| Ok(Claim::Start(Queued { run: RunId::random(), params, origin, warm_start: None }));
+
+    let start = |params, origin| Ok(Claim::Start(Queued { run, params, origin, warm_start: None }));
     Ok(match (due.clone(), &request.given) {
         (Due::Wait, _) => Err(Next::Wait),
         (Due::Done { .. }, _) if finished => Err(Next::Done),

@@ -60,6 +60,15 @@ id!(
     RequestId, 16, "a request"
 );
 id!(RunId, 8, "a run");
+
+impl RunId {
+    /// Runs that are made one after another take neighbouring ids, so that they share the pages of
+    /// every index. A range that begins at random is no likelier to meet another than single ids are.
+    pub fn next(self) -> Self {
+        Self(u64::from_be_bytes(self.0).wrapping_add(1).to_be_bytes())
+    }
+}
+
 id!(ExecutionId, 6, "an execution");
 id!(
 /// The start of the root hash of its files.

@@ -34,6 +34,8 @@ pub(super) struct Group<'a> {
     /// The size of the log before this group.
     base: u64,
     pub records: Vec<Record>,
+    /// Where each stream's records are among them.
+    by_stream: HashMap<String, Vec<usize>>,
     /// The JSON of the last records, which have not been made into rows yet.
     bodies: Vec<Vec<u8>>,
     bytes: usize,
@@ -47,12 +49,13 @@ pub(super) struct Group<'a> {
 impl<'a> Group<'a> {
     pub fn new(connection: &'a Mutex<Box<dyn Connection>>, known: &'a mut Known) -> Self {
         known.time = known.time.max(Timestamp::now());
-        let (records, bodies, keys, outcomes) = Default::default();
+        let (records, by_stream, bodies, keys, outcomes) = Default::default();
         Self {
             connection,
             base: known.tree.size(),
             known,
             records,
+            by_stream,
             bodies,
             bytes: 0,
             keys,
@@ -144,7 +147,7 @@ impl<'a> Group<'a> {
     }
 
     fn decided(&self, stream: &str) -> impl DoubleEndedIterator<Item = &Record> {
-        self.records.iter().filter(move |record| record.stream == stream)
+        self.by_stream.get(stream).into_iter().flatten().map(|&at| &self.records[at])
     }
 
     fn ask<T>(&mut self, read: impl FnOnce(&mut dyn Connection) -> Result<T>) -> Result<T> {
@@ -162,6 +165,10 @@ impl<'a> Group<'a> {
         let bytes = body.len();
         self.bytes += bytes;
         self.bodies.push(body);
+        match self.by_stream.get_mut(&record.stream) {
+            Some(places) => places.push(self.records.len()),
+            None => drop(self.by_stream.insert(record.stream.clone(), vec![self.records.len()])),
+        }
         self.records.push(record);
         Ok(bytes)
     }
@@ -170,6 +177,7 @@ impl<'a> Group<'a> {
     pub fn truncate(&mut self, kept: usize) {
         for record in self.records.drain(kept..) {
             self.known.states.forget(&record.stream);
+            self.by_stream.get_mut(&record.stream).and_then(Vec::pop);
             self.bytes -= self.bodies.pop().map_or(0, |body| body.len());
         }
     }
