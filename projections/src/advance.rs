@@ -16,10 +16,11 @@ use crate::{
 };
 
 /// Part of the file's name. Raise it whenever a schema or a projection changes.
-pub(crate) const VERSION: u32 = 2;
+pub(crate) const VERSION: u32 = 3;
 
 /// Events that are read at a time.
 const PAGE: u64 = 4096;
+const PAGE_BYTES: u64 = 16 << 20;
 /// Events to a transaction. Where ids are far apart, each commit writes many pages of their indexes.
 const BATCH: u64 = 128 * PAGE;
 /// In KiB, for the time of a long catch-up.
@@ -96,9 +97,12 @@ impl Db {
 
     /// A long stretch is read and decoded on a second thread.
     fn project_all(&self, log: &Log, after: Position, last: Position) -> Result<()> {
-        let mut pages = (after.0..last.0)
-            .step_by(PAGE as usize)
-            .map(|after| read_page(log, after, PAGE.min(last.0 - after)));
+        let mut read = after.0;
+        let mut pages = std::iter::from_fn(move || {
+            let page = (read < last.0).then(|| read_page(log, read, PAGE.min(last.0 - read)))?;
+            read = page.as_ref().map_or(last.0, |page| read + page.len() as u64);
+            Some(page)
+        });
         let project = |page: Result<Page>| {
             let mut pending = Pending::default();
             page?.into_iter().try_for_each(|(record, event)| self.project(&mut pending, &record, event))?;
@@ -146,9 +150,10 @@ impl Db {
 
 type Page = Vec<(Record, Event)>;
 
-fn read_page(log: &Log, after: u64, count: u64) -> Result<Page> {
-    let records = log.read(Position(after), count as usize)?;
-    if (records.len() as u64) < count {
+fn read_page(log: &Log, after: u64, most: u64) -> Result<Page> {
+    let count = log.count_fitting(&Vec::from_iter((after + 1..=after + most).map(Position)), PAGE_BYTES)?;
+    let records = log.read(Position(after), count)?;
+    if records.len() < count {
         let missing = format!("event {} is missing from the log", after + records.len() as u64 + 1);
         return Err(graven_values::Error::corrupt(missing).hint("run `graven audit verify`").into());
     }
