@@ -1,5 +1,6 @@
 //! Where a command works: in a home folder, or against a server.
 
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -23,6 +24,9 @@ pub struct Place {
     /// Work against this server, with the token in GRAVEN_TOKEN [env: GRAVEN_URL]
     #[arg(long, global = true)]
     pub url: Option<String>,
+    /// In place of GRAVEN_TOKEN.
+    #[arg(skip)]
+    pub token: Option<String>,
 }
 
 pub struct Context {
@@ -44,22 +48,39 @@ pub fn user() -> Principal {
     Principal::local(&whoami::username().unwrap_or_else(|_| "unknown".to_owned()))
 }
 
-impl Context {
+impl Deref for Context {
+    type Target = Place;
+
+    fn deref(&self) -> &Place {
+        &self.place
+    }
+}
+
+impl Place {
     pub fn client(&self) -> Result<Client> {
         self.client_near(Path::new("."))
     }
 
     /// With no home named, looks for one from `folder` upwards.
     pub fn client_near(&self, folder: &Path) -> Result<Client> {
-        match self.server_url() {
-            Some(url) => Client::remembering(&url, variable("GRAVEN_TOKEN").as_deref()),
-            None => Ok(Client::local(self.app_near(folder)?, user())),
+        let client = match self.server_url() {
+            Some(url) => {
+                Client::remembering(&url, self.token.clone().or_else(|| variable("GRAVEN_TOKEN")).as_deref())?
+            }
+            None => Client::local(self.app_near(folder)?, user()),
+        };
+        // The caller's own request will say so if the server is away.
+        if let Err(error) = graven_workers::script::send_spooled(&client)
+            && error.code != Code::Unavailable
+        {
+            tracing::warn!("what a script spooled is not sent yet: {error}");
         }
+        Ok(client)
     }
 
     /// A flag beats a variable, so --home beats GRAVEN_URL.
     pub fn server_url(&self) -> Option<String> {
-        self.place.url.clone().or_else(|| variable("GRAVEN_URL").filter(|_| self.place.home.is_none()))
+        self.url.clone().or_else(|| variable("GRAVEN_URL").filter(|_| self.home.is_none()))
     }
 
     /// Someone else's market and its URL, if one is named. It never gets the token for `--url`.
@@ -76,17 +97,16 @@ impl Context {
 
     pub fn storage(&self, folder: &Path) -> Result<Storage> {
         let (database_url, blobs_url) = (variable("GRAVEN_DATABASE_URL"), variable("GRAVEN_BLOBS_URL"));
-        Ok(Storage { home: self.home(folder)?, database_url, blobs_url })
+        Ok(Storage { home: self.find_home(folder)?, database_url, blobs_url })
     }
 
     pub fn named_home(&self) -> Option<PathBuf> {
-        self.place
-            .home
+        self.home
             .clone()
             .or_else(|| env::var_os("GRAVEN_HOME").filter(|home| !home.is_empty()).map(PathBuf::from))
     }
 
-    fn home(&self, folder: &Path) -> Result<PathBuf> {
+    fn find_home(&self, folder: &Path) -> Result<PathBuf> {
         let doing = "cannot find the working folder";
         let home = match self.named_home() {
             Some(home) => std::path::absolute(home).or_fail(Code::InvalidInput, doing)?,

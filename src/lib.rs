@@ -15,8 +15,10 @@ use clap::Parser;
 use graven_values::{Code, Error};
 
 use crate::commands::{Answer, Command};
-use crate::context::{Context, Place};
+use crate::context::Context;
+pub use crate::context::Place;
 use crate::output::Output;
+pub use crate::output::start_tracing;
 
 /// Tunes models, versions their data, and records every step in a verifiable log.
 #[derive(Parser)]

@@ -7,6 +7,7 @@ use graven_domain::pack::Owner;
 use graven_domain::pipeline::Execution;
 use graven_domain::protection::{Protection, ProtectionCommand, Rule};
 use graven_domain::reference::ModelRef;
+use graven_domain::run::{Run, Subject};
 use graven_domain::{Event, Position};
 use graven_projections::model::ModelView;
 use graven_projections::{Db, Fault};
@@ -26,15 +27,32 @@ impl Session {
     }
 
     /// Registers a model that was made elsewhere. Its files must lie in packs that hold nothing else.
+    /// `data` is the dataset version that it was trained on. A run that it names lends it its parameters and metrics.
     pub fn add_model(
         &self,
         name: Name,
-        model: ModelVersion,
+        mut model: ModelVersion,
+        data: Option<String>,
         options: WriteOptions,
     ) -> Result<Written<ModelRef>> {
         let packs = self.uploaded([&model.files], &[])?;
         let added = packs.clone();
+        let pinned = data.map(|asked| self.pin(asked)).transpose();
+        model.trained_on = self.abandon_if_failed(&packs, pinned)?.map(|data| data.version);
         let appended = self.append(&options, move |tx| {
+            if let Some(id) = model.run {
+                let run = tx.state::<Run>(&id)?.started()?;
+                if !matches!(run.subject, Subject::Script { .. }) {
+                    return Err(Error::invalid(format!(
+                        "run {id} is a trial or a step, whose model is what it leaves"
+                    )));
+                }
+                model.metrics = run.metrics.clone().into_iter().chain(model.metrics).collect();
+                model.metadata = run.params.clone().into_iter().chain(model.metadata).collect();
+            }
+            if let Some(data) = &model.trained_on {
+                crate::history::pin(tx, data, format!("model {name} was trained on it"))?;
+            }
             pack::add(tx, &Owner::Model { model: name.clone() }, &added)?;
             tx.execute::<Model>(&name, ModelCommand::Register { model: Box::new(model) }).map(drop)
         });

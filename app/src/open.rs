@@ -27,6 +27,7 @@ pub struct Storage {
 }
 
 pub struct App {
+    storage: Storage,
     pub(crate) id: LogId,
     pub(crate) log: Arc<Log>,
     pub(crate) blobs: Blobs,
@@ -38,6 +39,10 @@ pub struct App {
 }
 
 impl App {
+    pub fn storage(&self) -> &Storage {
+        &self.storage
+    }
+
     /// `actor` is recorded as the log's creator if it is new.
     pub fn open(storage: &Storage, actor: &str) -> Result<Arc<Self>> {
         let log = Arc::new(Log::open(&storage.database()?)?);
@@ -45,6 +50,7 @@ impl App {
         let id = bind(&log, &blobs, actor)?;
         let views = Views::new(&storage.home.join("views"), id, log.clone());
         Ok(Arc::new(Self {
+            storage: storage.clone(),
             id,
             log,
             blobs,

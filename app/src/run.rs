@@ -6,13 +6,13 @@ use graven_domain::erasure::{Erasable, Erasure};
 use graven_domain::job::ProcessReport;
 use graven_domain::metric::Segment;
 use graven_domain::pack::Owner;
-use graven_domain::run::{Outcome, Run, RunCommand, RunEvent, RunStatus, Subject};
+use graven_domain::run::{Attachment, Outcome, Run, RunCommand, RunEvent, RunStatus, Subject};
 use graven_domain::study::{Study, StudyCommand};
 use graven_domain::{Event, Position};
 use graven_projections::run::{RunFilter, RunView};
 use graven_projections::{Page, Slice};
 use graven_store::{Appended, Decision};
-use graven_values::{Error, Result, RunId, Stored};
+use graven_values::{Error, Result, RunId, Stored, WorkerId};
 
 use crate::session::answer;
 use crate::study::{FUSE, verdict};
@@ -93,12 +93,45 @@ impl Session {
         Ok(self.append(&options, move |tx| tx.execute::<Run>(&id, report).map(drop))?.position)
     }
 
-    /// Whether the study's pruner would end this trial, after its report at `position`.
-    pub fn should_prune(&self, id: RunId, position: Position) -> Result<bool> {
+    /// None once its output has been erased.
+    pub fn attachments(&self, id: RunId) -> Result<Vec<Attachment>> {
+        self.read(
+            |db| if db.erasure(&Erasable::Output(id))?.is_some() { Ok(vec![]) } else { db.attachments(id) },
+        )
+    }
+
+    /// Its files must lie in packs that hold nothing else. Those that it replaces are deleted.
+    pub fn attach(
+        &self,
+        id: RunId,
+        (attempt, worker): (u32, WorkerId),
+        attachment: Attachment,
+        options: WriteOptions,
+    ) -> Result<Position> {
+        let packs = self.uploaded([&attachment.files], &[])?;
+        let added = packs.clone();
+        let appended = self.append(&options, move |tx| {
+            if tx.state::<Erasure>(&Erasable::Output(id))?.done {
+                return Err(Error::conflict(format!(
+                    "the output of run {id} was erased, so it takes no more files"
+                )));
+            }
+            crate::journal::revive(tx, id, attempt, worker)?;
+            pack::add(tx, &Owner::Run { run: id }, &added)?;
+            match tx.execute::<Run>(&id, RunCommand::Attach { attempt, attachment })?.pop() {
+                Some(RunEvent::FilesAttached { displaced, .. }) => pack::retire(tx, &displaced),
+                _ => Ok(()),
+            }
+        });
+        Ok(self.abandon_if_failed(&packs, appended)?.position)
+    }
+
+    /// Whether the study's pruner would end this trial, for its reports after a position.
+    pub fn should_prune(&self, id: RunId, after: Position) -> Result<bool> {
         match self.run(id)?.subject {
             // Whoever fuses the top N wants to see the result.
             Subject::Trial { study, sampler, .. } if sampler != FUSE => {
-                self.read(|db| db.prunes(&study, id, position))
+                self.read(|db| db.prunes(&study, id, after))
             }
             _ => Ok(false),
         }
@@ -130,7 +163,7 @@ impl Session {
             tx.execute::<Run>(&id, RunCommand::Report { attempt, segments })?;
             let (outcome, keep) = match tx.state::<Run>(&id)?.started()?.subject.clone() {
                 Subject::Trial { study, number, .. } => verdict::weigh(tx, &study, number, id, outcome)?,
-                Subject::Step { .. } => (outcome, true),
+                Subject::Step { .. } | Subject::Script { .. } => (outcome, true),
             };
             let owner = Owner::Run { run: id };
             if tx.state::<Erasure>(&Erasable::Output(id))?.done {
@@ -140,7 +173,11 @@ impl Session {
                 pack::add(tx, &owner, &output_packs)?;
             }
             if keep { pack::add(tx, &owner, &file_packs) } else { pack::abandon(tx, &file_packs) }?;
-            conclude(tx, id, RunCommand::Finish { attempt, outcome, files: files.filter(|_| keep), process })
+            conclude(
+                tx,
+                id,
+                RunCommand::Finish { attempt, outcome, files: files.filter(|_| keep), process, time: None },
+            )
         });
         let appended = self.abandon_if_failed(&all, appended)?;
         if stores_output && self.app.log.note(&tail_key(id))?.is_some() {
@@ -151,7 +188,7 @@ impl Session {
 }
 
 /// Runs a command that may end the run and, if it does, tells what the run is part of.
-fn conclude(tx: &mut Decision, id: RunId, command: RunCommand) -> Result<()> {
+pub(crate) fn conclude(tx: &mut Decision, id: RunId, command: RunCommand) -> Result<()> {
     let Some(RunEvent::RunFinished { outcome, files, .. }) = tx.execute::<Run>(&id, command)?.pop() else {
         return Ok(());
     };
@@ -160,6 +197,7 @@ fn conclude(tx: &mut Decision, id: RunId, command: RunCommand) -> Result<()> {
         (Subject::Trial { study, number, .. }, _) => {
             verdict::record(tx, &study, number, id, outcome.status())
         }
+        (Subject::Script { .. }, _) => Ok(()),
         (Subject::Step { execution, .. }, Outcome::Completed) => {
             let metrics = run.metrics.clone();
             pipeline::complete_step(tx, execution, metrics, files)

@@ -62,7 +62,13 @@ fn trial(tx: &mut Decision, study: &Name, (number, run): (u64, RunId)) -> graven
     )?;
     tx.execute::<Run>(
         &run,
-        RunCommand::Finish { attempt: 1, outcome: Outcome::Completed, files: None, process: None },
+        RunCommand::Finish {
+            attempt: 1,
+            outcome: Outcome::Completed,
+            files: None,
+            process: None,
+            time: None,
+        },
     )?;
     let finish = StudyCommand::FinishTrial {
         number,

@@ -1,14 +1,17 @@
 //! Sends requests by either road, and reads their answers.
 
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use graven_api::{Api, MAX_PAGE};
-use graven_app::{App, Principal, Session};
-use graven_values::{Code, OrFail, RequestId, Result};
+use graven_api::MAX_PAGE;
+use graven_app::{App, Principal};
+use graven_values::{Code, Error, OrFail, RequestId, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::embedded::Embedded;
 use crate::http::{Remote, Retry};
 use crate::wire::first_error;
 
@@ -16,10 +19,11 @@ use crate::wire::first_error;
 pub struct Client {
     pub(crate) road: Arc<Road>,
     correlation: Option<String>,
+    stop: Option<Arc<AtomicBool>>,
 }
 
 pub(crate) enum Road {
-    Local { app: Arc<App>, api: Api, principal: Principal },
+    Local(Embedded),
     Remote(Remote),
 }
 
@@ -52,22 +56,48 @@ struct PageInfo {
 
 impl Client {
     pub fn local(app: Arc<App>, principal: Principal) -> Self {
-        Self { road: Arc::new(Road::Local { app, api: Api::default(), principal }), correlation: None }
+        Self { road: Arc::new(Road::Local(Embedded::new(app, principal))), correlation: None, stop: None }
     }
 
     pub fn remote(url: &str, token: Option<&str>) -> Result<Self> {
-        Ok(Self { road: Arc::new(Road::Remote(Remote::new(url, token)?)), correlation: None })
+        Ok(Self { road: Arc::new(Road::Remote(Remote::new(url, token)?)), correlation: None, stop: None })
     }
 
     /// Like `remote`, but remembers the server's log in the user's state folder, and refuses it from then
     /// on if it was rewritten, rolled back or replaced.
     pub fn remembering(url: &str, token: Option<&str>) -> Result<Self> {
-        Ok(Self { road: Arc::new(Road::Remote(Remote::new(url, token)?.remembering())), correlation: None })
+        Ok(Self {
+            road: Arc::new(Road::Remote(Remote::new(url, token)?.remembering())),
+            correlation: None,
+            stop: None,
+        })
     }
 
     /// Drops what is remembered of a server, and says whether there was anything. Sends no request.
     pub fn forget(url: &str) -> Result<bool> {
         Remote::new(url, None)?.memory.forget()
+    }
+
+    /// Waits for the requests under way, and closes the home's files and connections, so that the process
+    /// can fork. Requests wait until `resume`.
+    pub fn suspend(&self) {
+        if let Road::Local(home) = &*self.road {
+            home.suspend();
+        }
+    }
+
+    pub fn resume(&self) {
+        if let Road::Local(home) = &*self.road {
+            home.resume();
+        }
+    }
+
+    /// Where to keep what cannot be sent now.
+    pub fn spool_folder(&self) -> std::io::Result<PathBuf> {
+        match &*self.road {
+            Road::Local(home) => Ok(home.storage.home.join("spool")),
+            Road::Remote(_) => crate::memory::Memory::spool_folder(),
+        }
     }
 
     /// A client whose events are recorded as part of one piece of work.
@@ -76,20 +106,32 @@ impl Client {
         Self { correlation: Some(work.to_string()), ..self.clone() }
     }
 
+    /// A client that sends nothing more once the flag is set. For work that has nothing to tidy up.
+    #[must_use]
+    pub fn until(&self, stop: Arc<AtomicBool>) -> Self {
+        Self { stop: Some(stop), ..self.clone() }
+    }
+
+    pub(crate) fn check_wanted(&self) -> Result<()> {
+        let stopped = self.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed));
+        if stopped { Err(Error::new(Code::Interrupted, "interrupted")) } else { Ok(()) }
+    }
+
     /// The `data` of any request. It is sent once, since it may be a mutation that has no key.
     pub fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
         self.send(query, variables, Retry::Never)
     }
 
     fn send(&self, query: &str, variables: Value, retry: Retry) -> Result<Value> {
+        self.check_wanted()?;
         let mut response = match &*self.road {
             Road::Remote(remote) => {
                 remote.graphql(&json!({"query": query, "variables": variables}), retry)?
             }
-            Road::Local { app, api, principal } => {
+            Road::Local(home) => {
                 let request = async_graphql::Request::new(query)
                     .variables(async_graphql::Variables::from_json(variables));
-                let response = api.execute(Session::new(app.clone(), principal.clone()), request);
+                let response = home.request(|session| Ok(home.api.execute(session, request)))?;
                 serde_json::to_value(response).or_fail(Code::Internal, "cannot read an answer")?
             }
         };
@@ -113,6 +155,18 @@ impl Client {
         path: &str,
     ) -> Result<T> {
         let key = matches!(*self.road, Road::Remote(_)).then(RequestId::random);
+        self.write_once(key, mutation, arguments, fields, path)
+    }
+
+    /// `write`, with the caller's idempotency key.
+    pub(crate) fn write_once<T: DeserializeOwned>(
+        &self,
+        key: Option<RequestId>,
+        mutation: &str,
+        arguments: impl IntoIterator<Item = Argument>,
+        fields: &str,
+        path: &str,
+    ) -> Result<T> {
         let options =
             ("options", "WriteOptions", json!({"idempotencyKey": key, "correlation": self.correlation}));
         let (mut declared, mut passed, mut variables) = (String::new(), String::new(), json!({}));

@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use graven_app::Session;
 use graven_blocks::{Bytes, Packs, Reader, Skip, Tree, Working, Writer};
-use graven_values::{Code, Error, Name, PackId, Result, Stored};
+use graven_values::{Code, Error, Name, OrFail, PackId, Result, Stored};
 
 use crate::Client;
 use crate::client::Road;
+use crate::folder::Folder;
 
 const RETRIES: usize = 4;
 
@@ -16,6 +16,19 @@ impl Client {
     /// Stores one file in packs of its own.
     pub fn store_file(&self, name: &str, bytes: &[u8]) -> Result<Stored> {
         self.store(&[], |writer| Tree::single(name, writer.add_bytes(bytes)?))
+    }
+
+    /// Stores a folder, or a file under `name`, in packs of its own.
+    pub fn store_local(&self, local: &Path, name: &str) -> Result<Stored> {
+        let missing = format!("cannot read {}", local.display());
+        let real = std::fs::canonicalize(local).or_fail(Code::NotFound, &missing)?;
+        let Some((folder, own)) = real.parent().zip(real.file_name()).filter(|_| !real.is_dir()) else {
+            return self.store_input(&mut Folder::open(&real, None)?);
+        };
+        self.store(&[], |writer| match writer.add_paths(folder, &[own.into()])?.files().next() {
+            Some((_, file)) => Tree::single(name, file.clone()),
+            None => Err(Error::invalid(format!("{missing}: it is no plain file"))),
+        })
     }
 
     /// Stores these files and folders under `folder`, except for the blocks that `known` packs have.
@@ -101,10 +114,11 @@ impl Client {
         self.reading(stored, |reader, tree| reader.read(&tree, name))
     }
 
-    fn with_packs<T>(&self, work: impl FnOnce(&dyn Packs) -> T) -> T {
+    fn with_packs<T>(&self, work: impl FnOnce(&dyn Packs) -> Result<T>) -> Result<T> {
+        self.check_wanted()?;
         match &*self.road {
             Road::Remote(remote) => work(remote),
-            Road::Local { app, principal, .. } => work(&Session::new(app.clone(), principal.clone())),
+            Road::Local(home) => home.request(|session| work(&session)),
         }
     }
 }

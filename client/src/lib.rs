@@ -9,6 +9,7 @@ pub mod diff;
 pub mod erase;
 pub mod evidence;
 pub mod folder;
+pub mod journal;
 pub mod market;
 pub mod model;
 pub mod past;
@@ -21,7 +22,9 @@ pub mod trial;
 pub mod webhook;
 
 mod anchor;
+mod attachment;
 mod client;
+mod embedded;
 mod files;
 mod http;
 mod lease;

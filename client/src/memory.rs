@@ -145,6 +145,11 @@ impl Memory {
         Ok(state.ok_or_else(|| io::Error::other("there is no state folder"))?.join("graven/servers"))
     }
 
+    /// For all servers, since a log may come back at another URL.
+    pub fn spool_folder() -> io::Result<PathBuf> {
+        Ok(Self::folder()?.with_file_name("spool"))
+    }
+
     fn file(&self) -> io::Result<PathBuf> {
         Ok(Self::folder()?.join(format!("{}.json", Hash::of(self.url.as_bytes()))))
     }

@@ -64,6 +64,10 @@ pub struct NewModel {
     pub metrics: Metrics,
     pub metadata: Params,
     pub tags: Vec<Name>,
+    /// The script's run that made it.
+    pub run: Option<graven_values::RunId>,
+    /// The dataset version that it was trained on.
+    pub data: Option<String>,
 }
 
 fn keyed(model: &ModelRef) -> Argument {

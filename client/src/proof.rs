@@ -71,7 +71,7 @@ impl Client {
         self.ask("{ log { size } }", json!({}), "/log/size")
     }
 
-    pub(crate) fn origin(&self) -> Result<String> {
+    pub fn origin(&self) -> Result<String> {
         self.ask("{ logStanding { origin } }", json!({}), "/logStanding/origin")
     }
 

@@ -2,7 +2,7 @@
 
 use graven_domain::job::{Exit, ProcessReport, Source};
 use graven_domain::metric::{Metrics, Segment};
-use graven_domain::run::{Outcome, RunStatus};
+use graven_domain::run::{Outcome, RunStatus, Script, Tags};
 use graven_values::{Name, Params, Result, RunId, Stored};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -37,6 +37,7 @@ pub struct Finished {
 #[derive(Serialize, Deserialize)]
 pub struct Run {
     pub run: RunId,
+    pub name: Option<Name>,
     #[serde(deserialize_with = "wire::key")]
     pub study: Option<Name>,
     pub number: Option<u64>,
@@ -54,6 +55,8 @@ pub struct Run {
     pub model: Option<String>,
     pub warm_start: Option<String>,
     pub source: Option<Source>,
+    pub script: Option<Script>,
+    pub tags: Tags,
     pub process: Option<Process>,
 }
 
@@ -72,6 +75,7 @@ pub struct Process {
 pub struct RunFilter {
     pub study: Option<Name>,
     pub space: Option<Name>,
+    pub name: Option<Name>,
     pub status: Option<RunStatus>,
 }
 
@@ -82,14 +86,14 @@ impl From<Outcome> for RunEnd {
 }
 
 impl Attempt {
-    fn arguments(self, more: Argument) -> [Argument; 3] {
+    pub(crate) fn arguments(self, more: Argument) -> [Argument; 3] {
         [("run", "String!", json!(self.run)), ("attempt", "Int!", json!(self.attempt)), more]
     }
 }
 
 fn fields() -> String {
     format!(
-        "{{ run: key study {{ key: name }} number step sampler status reason attempt params metrics started ended
+        "{{ run: key name tags script {{ path commit edited }} study {{ key: name }} number step sampler status reason attempt params metrics started ended
             model {{ key }} warm_start: warmStart source {{ tree {FILES} commit edited }}
             process {{ exit_status: exitStatus signal seconds cpu_seconds: cpuSeconds peak_memory_bytes: peakMemoryBytes
                 gpu_mean_percent: gpuMeanPercent gpu_peak_memory_bytes: gpuPeakMemoryBytes }} }}"
@@ -122,14 +126,19 @@ impl Client {
         self.ask("query($key: String!) { run(key: $key) { output } }", json!({"key": id}), "/run/output")
     }
 
+    /// Every point of one metric.
+    pub fn series(&self, id: RunId, key: &str) -> Result<Segment> {
+        let query = "query($run: String!, $key: String!) { run(key: $run) { series(key: $key) { key steps values } } }";
+        self.ask(query, json!({"run": id, "key": key}), "/run/series")
+    }
+
     pub fn runs(&self, filter: &RunFilter, search: &Search) -> Result<Vec<Run>> {
         let query = format!(
             "query($filter: RunFilter, $search: Search, $reverse: Boolean!, $first: Int, $after: String) {{
                 runs(filter: $filter, search: $search, reverse: $reverse, first: $first, after: $after) {{ {PAGE_INFO} nodes {} }} }}",
             fields()
         );
-        let filter =
-            json!({"study": filter.study, "space": filter.space, "status": filter.status.map(wire::upper)});
+        let filter = json!({"study": filter.study, "space": filter.space, "name": filter.name, "status": filter.status.map(wire::upper)});
         self.search(&query, filter, search, "/runs")
     }
 

@@ -5,6 +5,7 @@ use graven_domain::job::Job;
 use graven_domain::metric::{Metrics, Objective};
 use graven_domain::model::DataVersion;
 use graven_domain::prune::Pruner;
+use graven_domain::run::Tags;
 use graven_values::{ExecutionId, Name, Params, Real, Result, RunId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,7 @@ pub struct Study {
     #[serde(deserialize_with = "wire::objectives")]
     pub objectives: Vec<Objective>,
     pub space: Space,
+    pub tags: Tags,
     #[serde(skip_serializing)]
     pub declared_space: graven_values::Space,
     pub samplers: Vec<String>,
@@ -77,6 +79,11 @@ pub struct Importance {
 #[derive(Default, PartialEq, Serialize)]
 pub struct StudyEdit {
     pub space: SpaceEdit,
+    pub declare: Option<graven_values::Space>,
+    pub seed: Option<u64>,
+    /// `Some(None)` ends the pruning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pruner: Option<Option<Pruner>>,
     pub pick: bool,
     pub shrink: bool,
     pub expand: bool,
@@ -107,7 +114,7 @@ fn fields() -> String {
     let counts =
         counts.map(|status| format!("{status}: trialCount(status: {})", wire::upper(status))).join(" ");
     format!(
-        "{{ study: name objectives {{ metric direction }} space {} declared_space: declaredSpace samplers seed pruner
+        "{{ study: name objectives {{ metric direction }} space {} declared_space: declaredSpace tags samplers seed pruner
             stop {{ trials seconds target }} keeps job data {{ dataset commit tree {FILES} }}
             validation {{ dataset commit tree {FILES} }} began_from: beganFrom retrains created finished {counts}
             queue {QUEUED} best: top(n: 1) {RANKED} }}",
@@ -188,6 +195,10 @@ impl Client {
 
     pub fn edit_study(&self, study: &Name, edit: &StudyEdit) -> Result<()> {
         self.tell("editStudy", [named(study), ("edit", "StudyEdit!", json!(edit))])
+    }
+
+    pub fn tag_study(&self, study: &Name, tags: &Tags) -> Result<()> {
+        self.tell("tagStudy", [named(study), ("tags", "JSON!", json!(tags))])
     }
 
     pub fn finish_study(&self, study: &Name, reason: &str) -> Result<()> {

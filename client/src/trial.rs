@@ -1,7 +1,13 @@
 //! How a worker gets its trials.
 
-use graven_domain::job::Source;
-use graven_values::{Error, Hash, Name, PackId, Params, Result, WorkerId};
+use graven_api::MAX_PAGE;
+pub use graven_app::Blank;
+use graven_domain::Record;
+use graven_domain::job::{Source, WarmStart};
+use graven_domain::metric::Metrics;
+use graven_domain::run::{RunStatus, Script, Tags};
+use graven_values::{Code, Error, Hash, Name, OrFail, PackId, Params, Result, RunId, Space, WorkerId};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -19,6 +25,9 @@ pub struct TrialRequest {
     /// The worker has no room for a trial now, and asks only whether the study is done.
     pub busy: bool,
     pub source: Option<Hash>,
+    pub blank: Blank,
+    pub script: Option<Script>,
+    pub warm_start: Option<WarmStart>,
 }
 
 /// A point from the user's own sampler, which had read the study's stream up to version `seen`.
@@ -36,7 +45,25 @@ pub struct Trial {
     pub number: u64,
     pub params: Params,
     pub warm_start: Option<String>,
+    pub fixed: bool,
 }
+
+/// What a script reads of a trial.
+#[derive(Serialize, Deserialize)]
+pub struct Tried {
+    pub run: RunId,
+    pub number: u64,
+    #[serde(deserialize_with = "crate::wire::lower")]
+    pub status: RunStatus,
+    pub reason: Option<String>,
+    pub params: Params,
+    pub metrics: Metrics,
+    pub tags: Tags,
+    pub started: Timestamp,
+    pub ended: Option<Timestamp>,
+}
+
+const TRIED: &str = "{ run: key number status reason params metrics tags started ended }";
 
 pub enum Next {
     Run(Trial),
@@ -57,7 +84,7 @@ impl Client {
         let Answer { next, trial } = self.write(
             "startTrial",
             arguments,
-            "{ next trial { run attempt number params warmStart } }",
+            "{ next trial { run attempt number params warmStart fixed } }",
             "",
         )?;
         match (trial, next.as_str()) {
@@ -78,6 +105,67 @@ impl Client {
         Ok(answer["keeps"]
             .as_u64()
             .and_then(|keeps| answer["top"][keeps.checked_sub(1)? as usize]["value"].as_f64()))
+    }
+
+    /// The trials after a cursor, each with its own.
+    pub fn trials(&self, study: &Name, mut after: Option<String>) -> Result<Vec<(String, Tried)>> {
+        #[derive(Deserialize)]
+        struct Edge {
+            cursor: String,
+            node: Tried,
+        }
+        let query = format!(
+            "query($study: String!, $after: String) {{ study(name: $study) {{
+                trials(first: {MAX_PAGE}, after: $after) {{ edges {{ cursor node {TRIED} }} }} }} }}"
+        );
+        let mut all = vec![];
+        loop {
+            let page: Vec<Edge> =
+                self.ask(&query, json!({"study": study, "after": after}), "/study/trials/edges")?;
+            after = page.get(MAX_PAGE - 1).map(|last| last.cursor.clone());
+            all.extend(page.into_iter().map(|edge| (edge.cursor, edge.node)));
+            if after.is_none() {
+                return Ok(all);
+            }
+        }
+    }
+
+    /// The Pareto front, which with one objective is the best trial.
+    pub fn best_trials(&self, study: &Name) -> Result<Vec<Tried>> {
+        #[derive(Deserialize)]
+        struct Best {
+            run: Tried,
+        }
+        let front: Vec<Best> =
+            self.of_study(study, &format!("{{ paretoFront {{ run {TRIED} }} }}"), "/paretoFront")?;
+        Ok(front.into_iter().map(|best| best.run).collect())
+    }
+
+    /// The parameters of the latest trials that completed.
+    pub fn latest_completed(&self, study: &Name, most: usize) -> Result<Vec<Params>> {
+        let fields =
+            format!("{{ trials(status: COMPLETED, first: {most}, reverse: true) {{ nodes {TRIED} }} }}");
+        let trials: Vec<Tried> = self.of_study(study, &fields, "/trials/nodes")?;
+        Ok(trials.into_iter().map(|trial| trial.params).collect())
+    }
+
+    pub fn declared_space(&self, study: &Name) -> Result<Space> {
+        self.of_study(study, "{ declaredSpace }", "/declaredSpace")
+    }
+
+    pub fn study_records(&self, study: &Name, after: u64, most: usize) -> Result<Vec<Record>> {
+        let texts: Vec<String> =
+            self.of_study(study, &format!("{{ records(after: {after}, first: {most}) }}"), "/records")?;
+        texts
+            .iter()
+            .map(|text| serde_json::from_str(text).or_fail(Code::Unavailable, "cannot read an event"))
+            .collect()
+    }
+
+    /// Whether the trial is to be pruned, for what it reported after a position.
+    pub fn prunes(&self, run: RunId, after: u64) -> Result<bool> {
+        let query = "query($key: String!, $after: Long!) { run(key: $key) { prune(after: $after) } }";
+        self.ask(query, json!({"key": run, "after": after}), "/run/prune")
     }
 
     pub fn source_packs(&self, study: &Name) -> Result<Vec<PackId>> {

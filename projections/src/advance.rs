@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Part of the file's name. Raise it whenever a schema or a projection changes.
-pub(crate) const VERSION: u32 = 3;
+pub(crate) const VERSION: u32 = 4;
 
 /// Events that are read at a time.
 const PAGE: u64 = 4096;
@@ -35,6 +35,7 @@ impl Db {
         let schemas = [
             PROGRESS,
             access::SCHEMA,
+            crate::attachment::SCHEMA,
             audit::SCHEMA,
             dataset::SCHEMA,
             erasure::SCHEMA,

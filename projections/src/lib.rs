@@ -19,6 +19,7 @@ pub mod study;
 pub mod webhook;
 
 mod advance;
+mod attachment;
 mod db;
 mod page;
 mod pending;

@@ -38,8 +38,8 @@ pub(crate) fn forget(db: &Db, run: RunId) -> Result<()> {
 }
 
 impl Db {
-    /// Whether the trial is to be pruned at the highest rung that it reached with the report at `position`.
-    pub fn prunes(&self, study: &Name, run: RunId, position: Position) -> Result<bool> {
+    /// Whether the trial is to be pruned at the highest rung that it reached with its reports after a position.
+    pub fn prunes(&self, study: &Name, run: RunId, after: Position) -> Result<bool> {
         let view = made(self.study(study)?)?;
         let (Some(pruner), Some(objective)) = (view.tuning.settings.pruner, view.plan.objectives.first())
         else {
@@ -53,11 +53,10 @@ impl Db {
         }
         let sql = "
             SELECT count(*) FILTER (WHERE other.loss < own.loss), count(*) - 1
-            FROM (SELECT * FROM rungs WHERE run = ? AND position = ? ORDER BY rung DESC LIMIT 1) AS own
+            FROM (SELECT * FROM rungs WHERE run = ? AND position > ? ORDER BY rung DESC LIMIT 1) AS own
             JOIN rungs AS other ON other.study = own.study AND other.rung = own.rung GROUP BY own.run";
-        let counts = self.rows(sql, (run.to_string(), int(position.0)), |row| {
-            Ok((number_at(row, 0)?, number_at(row, 1)?))
-        })?;
+        let counts = self
+            .rows(sql, (run.to_string(), int(after.0)), |row| Ok((number_at(row, 0)?, number_at(row, 1)?)))?;
         Ok(counts.into_iter().any(|(better, others)| pruner.prunes(better, others)))
     }
 }

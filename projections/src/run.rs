@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use graven_domain::job::ProcessReport;
 use graven_domain::metric::Metrics;
-use graven_domain::run::{RunEvent, RunStatus, Setup, Subject};
+use graven_domain::run::{RunEvent, RunStatus, Setup, Subject, Tags};
 use graven_domain::{Position, Record};
 use graven_values::{ExecutionId, Name, Params, RunId, Stored, WorkerId};
 use jiff::Timestamp;
@@ -15,7 +15,7 @@ use crate::metric::Summary;
 use crate::page::{Page, Selection, Slice};
 use crate::pending::Pending;
 use crate::search::{Fields, Search};
-use crate::{leaderboard, metric, prune};
+use crate::{attachment, leaderboard, metric, prune};
 
 pub(crate) const SCHEMA: &str = "
     CREATE TABLE runs (
@@ -45,6 +45,8 @@ pub struct RunView {
     pub files: Option<Stored>,
     pub setup: Setup,
     pub process: Option<ProcessReport>,
+    #[serde(default, skip_serializing_if = "Tags::is_empty")]
+    pub tags: Tags,
 }
 
 impl RunView {
@@ -58,6 +60,8 @@ pub struct RunFilter {
     pub study: Option<Name>,
     pub execution: Option<ExecutionId>,
     pub status: Option<RunStatus>,
+    /// A script's own runs, by the name that it gave them.
+    pub name: Option<Name>,
     /// Trials of any study that has used a version of this space.
     pub space: Option<Name>,
     pub search: Search,
@@ -79,12 +83,13 @@ pub(crate) fn project(
             reason: None,
             attempt: 1,
             worker,
-            started: record.time,
+            started: setup.began.unwrap_or(record.time),
             ended: None,
             metrics: BTreeMap::new(),
             files: None,
             setup,
             process: None,
+            tags: Tags::new(),
         };
         if let Subject::Trial { study, .. } = &run.subject {
             pending.count(study, run.status, 1);
@@ -114,6 +119,7 @@ pub(crate) fn save(db: &Db, run: &RunView, new: Option<Position>) -> Result<()> 
     };
     let (study, execution) = match &run.subject {
         Subject::Trial { study, .. } => (Some(&**study), None),
+        Subject::Script { .. } => (None, None),
         Subject::Step { execution, .. } => (None, Some(execution.to_string())),
     };
     db.write(
@@ -158,9 +164,20 @@ fn evolve(
                 ..run
             }
         }
-        RunEvent::RunFinished { outcome, files, process, .. } => {
+        RunEvent::RunFinished { outcome, files, process, time, .. } => {
             let (status, reason) = (outcome.status(), outcome.reason().map(str::to_owned));
-            RunView { status, reason, ended: Some(record.time), files, process, ..run }
+            RunView { status, reason, ended: Some(time.unwrap_or(record.time)), files, process, ..run }
+        }
+        RunEvent::RunDescribed { description, .. } => {
+            description.apply(&mut run.params);
+            run.tags.extend(description.tags);
+            run
+        }
+        RunEvent::FilesAttached { attachment, .. } => {
+            attachment::keep(db, run.id, &attachment).map(|()| run)?
+        }
+        RunEvent::AttemptRevived { worker, .. } => {
+            RunView { status: RunStatus::Running, reason: None, ended: None, worker, ..run }
         }
         RunEvent::RunFilesDropped { .. } => RunView { files: None, ..run },
     })
@@ -177,6 +194,12 @@ impl Db {
         if let Some(space) = &filter.space {
             let space = selection.bind(space.to_string());
             selection.require(format!("study IN (SELECT study FROM study_spaces WHERE space = {space})"));
+        }
+        if let Some(name) = &filter.name {
+            let name = selection.bind(name.to_string());
+            selection.require(format!(
+                "study IS NULL AND execution IS NULL AND doc ->> '$.subject.name' = {name}"
+            ));
         }
         filter.search.apply(self, selection, &FIELDS, slice)?.docs(self, slice)
     }

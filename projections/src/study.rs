@@ -1,7 +1,7 @@
 //! Studies, their queues, and how many of their trials are in each state.
 
 use graven_domain::Record;
-use graven_domain::run::RunStatus;
+use graven_domain::run::{RunStatus, Tags};
 use graven_domain::study::{Queued, Standing, StudyEvent, StudyPlan, Tuning};
 use graven_values::{Name, Space};
 use jiff::Timestamp;
@@ -29,6 +29,7 @@ pub struct StudyView {
     pub created: Timestamp,
     /// Why it ended, once it has.
     pub finished: Option<String>,
+    pub tags: Tags,
 }
 
 pub(crate) fn project(
@@ -56,6 +57,7 @@ pub(crate) fn project(
                 declared_space,
                 created: record.time,
                 finished: None,
+                tags: Tags::new(),
             })
         }
         StudyEvent::StudyEdited { tuning, declared, .. } => {
@@ -67,6 +69,11 @@ pub(crate) fn project(
             })
         }
         StudyEvent::StudyFinished { reason } => save(StudyView { finished: Some(reason), ..study()? }),
+        StudyEvent::StudyTagged { tags } => {
+            let mut study = study()?;
+            study.tags.extend(tags);
+            save(study)
+        }
         StudyEvent::StudyResumed {} => save(StudyView { finished: None, ..study()? }),
         StudyEvent::TrialQueued { trial } => db.write(
             "INSERT INTO queue VALUES (?, ?, ?, ?)",
@@ -84,6 +91,7 @@ pub(crate) fn project(
             leaderboard::enter_front(db, pending.front(db, &name)?, &name, run, standing)
         }
         StudyEvent::SourceStored { .. }
+        | StudyEvent::TrialRevised { .. }
         | StudyEvent::TrialInterrupted { .. }
         | StudyEvent::TrialRetried { .. } => Ok(()),
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use graven_client::run::{Process, Run, RunFilter};
+use graven_domain::run::{Attachment, Script};
 use graven_values::{Error, Name, Result, RunId};
 use serde_json::json;
 
@@ -18,6 +19,9 @@ pub enum Command {
     List {
         #[arg(long)]
         study: Option<Name>,
+        /// What a script called its runs
+        #[arg(long)]
+        name: Option<Name>,
         /// running, waiting, completed, pruned, failed or stopped
         #[arg(long)]
         status: Option<String>,
@@ -35,14 +39,16 @@ pub enum Command {
     },
     /// Write the code that a run ran into a new folder
     Source { run: RunId, dir: PathBuf },
+    /// List the files that a script logged to a run, or write them into a new folder
+    Files { run: RunId, dir: Option<PathBuf> },
 }
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Answer> {
         match self {
-            Self::List { study, status, search } => {
+            Self::List { study, name, status, search } => {
                 let status = status.map(|status| input::choice(&status, "status")).transpose()?;
-                list(context, &RunFilter { study, status, space: None }, search)
+                list(context, &RunFilter { study, name, status, space: None }, search)
             }
             Self::Show { run } => {
                 let client = context.client()?;
@@ -69,6 +75,17 @@ impl Command {
                     .into_iter()
                     .map(|id| client.run(id).map(|run| (id.to_string(), run.params, run.metrics)));
                 context.output.show(&Comparison::of(runs.collect::<Result<_>>()?), Comparison::text)
+            }
+            Self::Files { run, dir } => {
+                let client = context.client()?;
+                let files =
+                    dir.map_or_else(|| client.attachments(run), |dir| client.restore_attachments(run, &dir))?;
+                let row = |one: &Attachment| {
+                    [one.path.clone(), one.files.files.to_string(), text::bytes(one.files.bytes)]
+                };
+                context
+                    .output
+                    .show(&files, |files| text::table(&["path", "files", "size"], files.iter().map(row)))
             }
             Self::Source { run, dir } => {
                 let client = context.client()?;
@@ -104,7 +121,8 @@ pub fn list(context: &Context, filter: &RunFilter, search: SearchArgs) -> Result
 
 fn part_of(run: &Run) -> String {
     let trial = run.study.as_ref().zip(run.number).map(|(study, number)| format!("{study} #{number}"));
-    text::or_blank(trial.or_else(|| run.step.as_ref().map(|step| format!("step {step}"))))
+    let step = run.step.as_ref().map(|step| format!("step {step}"));
+    text::or_blank(trial.or(step).or_else(|| run.name.as_ref().map(Name::to_string)))
 }
 
 pub fn facts(run: &Run) -> String {
@@ -122,12 +140,19 @@ pub fn facts(run: &Run) -> String {
         ("sampler", text::or_blank(run.sampler.as_ref())),
         ("parameters", text::params(&run.params)),
         ("metrics", text::metrics(&run.metrics)),
+        ("tags", text::list(run.tags.iter().map(|(key, value)| format!("{key}={value}")))),
         ("model", text::or_blank(run.model.as_ref())),
         ("began from", text::or_blank(run.warm_start.as_ref())),
         ("code", text::or_blank(run.source.as_ref().map(text::source))),
+        ("script", text::or_blank(run.script.as_ref().map(script))),
         ("started", text::time(run.started)),
         ("used", text::or_blank(run.process.as_ref().map(usage))),
     ])
+}
+
+fn script(Script { path, commit, edited }: &Script) -> String {
+    let commit = commit.as_ref().map(|commit| format!(" at git commit {commit}"));
+    format!("{path}{}{}", text::or_blank(commit), if *edited { ", with edits" } else { "" })
 }
 
 fn usage(process: &Process) -> String {

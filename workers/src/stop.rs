@@ -9,6 +9,10 @@ use graven_values::{Code, Error, Result};
 pub struct Stop(pub Arc<AtomicBool>);
 
 impl Stop {
+    pub fn ask(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
     pub fn wanted(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }

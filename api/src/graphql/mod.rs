@@ -69,6 +69,7 @@ struct Mutation(
     study::StudyMutation,
     study::TrialMutation,
     run::RunMutation,
+    run::ScriptMutation,
     branch::BranchMutation,
     collect::CollectMutation,
     erase::EraseMutation,

@@ -108,9 +108,11 @@ impl Session {
         })
     }
 
-    /// Empty until the run has ended, and if it printed nothing.
+    /// What it printed, once it has ended, and the files that were logged to it.
     fn stored_output(&self, id: RunId) -> Result<Vec<Stored>> {
-        Ok(Vec::from_iter(self.run(id)?.process.and_then(|process| process.output)))
+        let printed = self.run(id)?.process.and_then(|process| process.output);
+        let attached = self.read(|db| db.attachments(id))?.into_iter().map(|attachment| attachment.files);
+        Ok(printed.into_iter().chain(attached).collect())
     }
 
     fn erase_trees(
@@ -131,8 +133,11 @@ impl Session {
 
     /// Deletes the tail, and the output of a run that ended just before its erasure was recorded.
     fn finish_erasing_output(&self, id: RunId) -> Result<()> {
-        let packs: Vec<_> = self.stored_output(id)?.into_iter().flat_map(|tree| tree.packs).collect();
-        if !packs.is_empty() && !self.any_retired(packs.clone())? {
+        let mut packs = vec![];
+        for pack in self.stored_output(id)?.into_iter().flat_map(|tree| tree.packs) {
+            packs.extend((!self.any_retired([pack])?).then_some(pack));
+        }
+        if !packs.is_empty() {
             self.append(&WriteOptions::default(), move |tx| pack::retire(tx, &packs))?;
         }
         self.app.log.set_durable_note(&tail_key(id), None)

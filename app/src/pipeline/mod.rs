@@ -139,7 +139,7 @@ impl Session {
                 ExecutionCommand::StartStep { name: name.clone(), run, command, current },
             )?;
             let params = if plan.file.is_some() { plan.params.clone() } else { Default::default() };
-            let (subject, setup) = (Subject::Step { execution, name }, Setup { source, warm_start: None });
+            let (subject, setup) = (Subject::Step { execution, name }, Setup { source, ..Setup::default() });
             tx.create::<Run>(&run, RunCommand::Start { subject, params, worker, setup }).map(drop)
         })?;
         answer(&appended, |event| match event {

@@ -3,7 +3,8 @@
 use graven_domain::Position;
 use graven_domain::declaration::{Settings, StopRules};
 use graven_domain::job::CANDIDATE;
-use graven_domain::study::{Study, StudyCommand, Tuning};
+use graven_domain::prune::Pruner;
+use graven_domain::study::{Declared, Study, StudyCommand, Tuning};
 use graven_samplers::{Scored, expand, shrink, with_range};
 use graven_values::{Error, Name, Range, Result, Space};
 
@@ -14,6 +15,8 @@ use crate::{Session, WriteOptions};
 #[derive(Clone, Default)]
 pub struct StudyEdit {
     pub space: SpaceEdit,
+    /// The space as a script now asks for it. What has not changed there keeps its edits.
+    pub declare: Option<Space>,
     /// Keep only the candidate model of the best trial.
     pub pick: bool,
     /// Narrow the space around the top N.
@@ -23,6 +26,9 @@ pub struct StudyEdit {
     /// The N of those, where it is not the study's top.
     pub n: Option<u32>,
     pub samplers: Option<Vec<String>>,
+    pub seed: Option<u64>,
+    /// `Some(None)` ends the pruning.
+    pub pruner: Option<Option<Pruner>>,
     /// The rules that are given replace the study's.
     pub stop: StopRules,
     pub top: Option<u32>,
@@ -36,13 +42,17 @@ impl Session {
         let appended = self.append(&options.about(&name), move |tx| {
             let study = tx.state::<Study>(&name)?.progress()?;
             let (plan, old) = (study.plan.clone(), study.tuning.clone());
-            let (space, reason) = (edit.space(&old.space.space, &top)?, edit.summary());
+            let merged = edit.declare.as_ref().map(|new| study.declared.merge_space(new, &old.space.space));
+            let declared =
+                edit.declare.clone().map(|space| Box::new(Declared { space, ..study.declared.clone() }));
+            let (space, reason) =
+                (edit.space(merged.as_ref().unwrap_or(&old.space.space), &top)?, edit.summary());
             let space =
                 if space == old.space.space { old.space } else { space::define(tx, &name, space, &reason)? };
             let tuning =
                 Box::new(Tuning { space, settings: edit.settings(old.settings), warm_start: old.warm_start });
             tuner(&plan, &tuning, 0)?;
-            tx.execute::<Study>(&name, StudyCommand::Edit { tuning, declared: None, reason }).map(drop)
+            tx.execute::<Study>(&name, StudyCommand::Edit { tuning, declared, reason }).map(drop)
         });
         Ok(appended?.position)
     }
@@ -73,6 +83,8 @@ impl StudyEdit {
                 target: new.target.or(was.target),
             },
             top: self.top.unwrap_or(old.top),
+            seed: self.seed.or(old.seed),
+            pruner: self.pruner.unwrap_or(old.pruner),
             pick_after: old.pick_after.filter(|_| !self.pick),
             ..old
         }
@@ -80,10 +92,12 @@ impl StudyEdit {
 
     fn summary(&self) -> String {
         let others = [
+            (self.declare.is_some(), "took over what its script asks for"),
             (self.pick, "picked the best candidate"),
             (self.shrink, "shrunk around the top N"),
             (self.expand, "expanded where the top N crowd a bound"),
-            (self.samplers.is_some(), "changed the sampler"),
+            (self.samplers.is_some() || self.seed.is_some(), "changed the sampler"),
+            (self.pruner.is_some(), "changed the pruner"),
             (self.stop != StopRules::default(), "changed when to stop"),
             (self.top.is_some(), "changed top"),
         ];

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use cqrs_es::Aggregate;
+use graven_domain::Record;
 use graven_domain::run::RunStatus;
 use graven_domain::study::{Prior, Study, StudyEvent};
-use graven_domain::{Decide, Record};
 use graven_samplers::{Next, Outcome, Tuner};
-use graven_store::Log;
+
 use graven_values::{Name, Params, Real, Result, RunId};
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -16,14 +16,17 @@ use parking_lot::Mutex;
 use super::clock::Clock;
 
 const REMEMBERED_STUDIES: usize = 64;
-const PAGE: usize = 4096;
+const PAGE: usize = 1000;
+
+/// Gives up to so many events of a study's stream, after a version.
+type Read<'a> = &'a dyn Fn(&Name, u64, usize) -> Result<Vec<Record>>;
 
 /// A cache: any of it can be built again from the log.
 #[derive(Default)]
 pub(crate) struct Followers(Mutex<HashMap<Name, Arc<Mutex<Follower>>>>);
 
 #[derive(Default)]
-pub(super) struct Follower {
+pub struct Follower {
     pub study: Study,
     version: u64,
     /// The version at which a trial was last sampled or the study last edited.
@@ -57,7 +60,7 @@ impl Followers {
 }
 
 impl Follower {
-    pub fn catch_up(&mut self, log: &Log, name: &Name) -> Result<()> {
+    pub fn catch_up(&mut self, log: Read, name: &Name) -> Result<()> {
         self.follow(log, name, u64::MAX)
     }
 
@@ -74,13 +77,9 @@ impl Follower {
         self.study.progress().is_ok_and(|study| study.open.values().any(|trial| !trial.waiting))
     }
 
-    fn follow(&mut self, log: &Log, name: &Name, until: u64) -> Result<()> {
+    fn follow(&mut self, log: Read, name: &Name, until: u64) -> Result<()> {
         loop {
-            let records = log.read_stream(
-                &Study::stream(name),
-                self.version,
-                (until - self.version).min(PAGE as u64) as usize,
-            )?;
+            let records = log(name, self.version, (until - self.version).min(PAGE as u64) as usize)?;
             records.iter().try_for_each(|record| self.learn(log, record))?;
             if records.len() < PAGE {
                 return Ok(());
@@ -88,25 +87,46 @@ impl Follower {
         }
     }
 
-    fn learn(&mut self, log: &Log, record: &Record) -> Result<()> {
+    fn learn(&mut self, log: Read, record: &Record) -> Result<()> {
         let event: StudyEvent = record.decode()?;
-        self.clock.note(record.time, &event, self.is_running());
+        if let StudyEvent::StudyCreated { plan, .. } = &event {
+            self.own_seed = record.time.as_nanosecond() as u64;
+            self.trials = plan.prior.as_ref().map_or(Ok(vec![]), |prior| ended_trials(log, prior))?;
+            self.prior = self.trials.len();
+        }
+        self.apply(record.time, event);
+        Ok(())
+    }
+
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// Takes an event that is on its way to the log for the stream's next.
+    pub fn foresee(&mut self, event: StudyEvent) {
+        self.apply(Timestamp::now(), event);
+    }
+
+    fn apply(&mut self, time: Timestamp, event: StudyEvent) {
+        self.clock.note(time, &event, self.is_running());
+        self.version += 1;
         match &event {
-            StudyEvent::StudyCreated { plan, .. } => {
-                self.own_seed = record.time.as_nanosecond() as u64;
-                self.trials = plan.prior.as_ref().map_or(Ok(vec![]), |prior| ended_trials(log, prior))?;
-                self.prior = self.trials.len();
+            StudyEvent::TrialRevised { number, params } => {
+                let at = self.prior + *number as usize;
+                self.tuner =
+                    self.tuner.take().and_then(|mut tuner| tuner.revise(at, params).then_some(tuner));
+                self.trials[at].params = params.clone();
             }
-            StudyEvent::StudyEdited { .. } => (self.tuner, self.moved) = (None, record.version),
+            StudyEvent::StudyEdited { .. } => (self.tuner, self.moved) = (None, self.version),
             StudyEvent::TrialSampled { params, sampler, .. } => {
                 self.tuner.iter_mut().for_each(|tuner| tuner.begin(params, sampler));
                 self.trials.push(Tried { params: params.clone(), sampler: sampler.clone(), outcome: None });
-                self.moved = record.version;
+                self.moved = self.version;
             }
             StudyEvent::TrialFinished { number, status, values, .. } => {
                 self.end(self.prior + *number as usize, *status, values)
             }
-            StudyEvent::StudyResumed {} if self.study.progress()?.all_failed() => {
+            StudyEvent::StudyResumed {} if self.study.progress().is_ok_and(|study| study.all_failed()) => {
                 let failed: Vec<_> =
                     (self.prior..self.trials.len()).filter(|at| self.trials[*at].outcome.is_some()).collect();
                 failed.into_iter().for_each(|at| self.forget(at));
@@ -114,8 +134,6 @@ impl Follower {
             _ => {}
         }
         self.study.apply(event);
-        self.version = record.version;
-        Ok(())
     }
 
     fn end(&mut self, at: usize, status: RunStatus, values: &[Real]) {
@@ -158,7 +176,7 @@ impl Follower {
     }
 }
 
-fn ended_trials(log: &Log, prior: &Prior) -> Result<Vec<Tried>> {
+fn ended_trials(log: Read, prior: &Prior) -> Result<Vec<Tried>> {
     let mut earlier = Follower::default();
     earlier.follow(log, &prior.study, prior.version)?;
     Ok(earlier.trials.into_iter().filter(|trial| trial.outcome.is_some()).collect())

@@ -8,10 +8,12 @@ mod top;
 mod trial;
 pub(crate) mod verdict;
 
-use graven_domain::Position;
+use graven_domain::access::Role;
 use graven_domain::job::Source;
 use graven_domain::pack::Owner;
+use graven_domain::run::Tags;
 use graven_domain::study::{Queued, Study, StudyCommand, StudyPlan, Tuning};
+use graven_domain::{Decide, Position, Record};
 use graven_projections::study::StudyView;
 use graven_projections::{Page, Slice};
 use graven_samplers::Tuner;
@@ -19,10 +21,11 @@ use graven_store::Decision;
 use graven_values::{Error, Name, PackId, Result, RunId};
 
 pub use self::edit::StudyEdit;
+pub use self::follower::Follower;
 pub(crate) use self::follower::Followers;
 pub(crate) use self::top::FUSE;
 pub use self::top::{Combination, Retraining};
-pub use self::trial::{Next, Offer, Trial, TrialRequest};
+pub use self::trial::{Blank, Next, Offer, Trial, TrialRequest};
 use crate::{Session, WriteOptions, pack, run};
 
 impl Session {
@@ -46,6 +49,23 @@ impl Session {
     pub fn finish_study(&self, name: Name, reason: String, options: WriteOptions) -> Result<Position> {
         self.study(&name)?;
         Ok(self.append(&options.about(&name), move |tx| finish(tx, &name, &reason))?.position)
+    }
+
+    pub fn tag_study(&self, name: Name, tags: Tags, options: WriteOptions) -> Result<Position> {
+        self.study(&name)?;
+        Ok(self
+            .append(&options.about(&name), move |tx| {
+                tx.execute::<Study>(&name, StudyCommand::Tag { tags }).map(drop)
+            })?
+            .position)
+    }
+
+    /// The events of a study's stream after a version.
+    pub fn study_records(&self, name: &Name, after: u64, most: usize) -> Result<Vec<Record>> {
+        self.require(Role::Read)?;
+        let mut records = self.app.log.read_stream(&Study::stream(name), after, most)?;
+        records.retain(|record| self.past.as_ref().is_none_or(|past| record.position <= past.position));
+        Ok(records)
     }
 
     pub fn resume_study(&self, name: Name, options: WriteOptions) -> Result<Position> {
@@ -98,4 +118,5 @@ fn tuner(plan: &StudyPlan, tuning: &Tuning, own_seed: u64) -> Result<Tuner> {
         &tuning.settings.samplers,
         tuning.settings.seed.unwrap_or(own_seed),
     )
+    .map(|tuner| tuner.scripted(plan.is_scripted(tuning)))
 }

@@ -66,7 +66,7 @@ impl Session {
         Ok(appended?.position)
     }
 
-    pub(super) fn pin(&self, asked: String) -> Result<PinnedData> {
+    pub(crate) fn pin(&self, asked: String) -> Result<PinnedData> {
         let view = self.dataset_version(&asked.parse()?)?;
         if view.temporary.is_some() {
             return Err(Error::invalid(format!("{asked} is a temporary commit, which is not kept"))
@@ -125,8 +125,12 @@ impl Opening {
         })
     }
 
-    fn go_on(self, tx: &mut Decision) -> Result<()> {
+    fn go_on(mut self, tx: &mut Decision) -> Result<()> {
         let study = tx.state::<Study>(&self.name)?.progress()?;
+        // A script declares its space only as its trials run.
+        if study.is_scripted() && self.space.parameters().is_empty() {
+            self.space = study.declared.space.clone();
+        }
         self.check_same(&study.plan, &study.declared)?;
         let (old, now) = (study.declared.clone(), study.tuning.clone());
         let space = old.merge_space(&self.space, &now.space.space);

@@ -85,9 +85,12 @@ impl Session {
                 )
             }
         };
-        params.retain(|parameter, _| study.tuning.space.space.get(parameter).is_some());
+        let space = &study.tuning.space.space;
+        params.retain(|parameter, _| space.get(parameter).is_some());
         params.extend(combination.params);
-        self.queue(name, study.tuning.space.space.conform(&params)?, origin, options)
+        // A script has the last word on its ranges, and draws what is left out.
+        let params = if study.plan.is_scripted(&study.tuning) { params } else { space.conform(&params)? };
+        self.queue(name, params, origin, options)
     }
 
     /// Queues the score-weighted average of the top N.
@@ -126,12 +129,10 @@ impl Session {
         options: WriteOptions,
     ) -> Result<Written<Name>> {
         let parent = self.study(&name)?;
-        let job = parent
-            .tuning
-            .settings
-            .job
-            .clone()
-            .ok_or_else(|| Error::invalid(format!("study \"{name}\" has no command to run again")))?;
+        if parent.plan.execution.is_some() && parent.tuning.settings.job.is_none() {
+            return Err(Error::invalid(format!("study \"{name}\" has no command to run again")));
+        }
+        let job = parent.tuning.settings.job.clone();
         let top = some(&parent, self.top_runs(&parent, retraining.n)?)?;
         let queue: Vec<_> =
             top.into_iter().map(|run| self.again(run, retraining.from_weights)).collect::<Result<_>>()?;
@@ -149,7 +150,7 @@ impl Session {
             settings: Settings {
                 stop: StopRules { trials: Some(count as u64), ..StopRules::default() },
                 top: count as u32,
-                job: Some(Job { warm_start: None, sampler: None, ..job }),
+                job: job.map(|job| Job { warm_start: None, sampler: None, ..job }),
                 ..Settings::default()
             },
             queue,

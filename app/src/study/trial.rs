@@ -3,7 +3,7 @@
 use graven_domain::Event;
 use graven_domain::access::Role;
 use graven_domain::job::{CANDIDATE, WarmStart};
-use graven_domain::run::{Run, RunCommand, RunEvent, Setup, Subject};
+use graven_domain::run::{Run, RunCommand, RunEvent, Script, Setup, Subject};
 use graven_domain::study::{Due, OpenTrial, Progress, Queued, Study, StudyCommand, StudyEvent};
 use graven_samplers::Suggestion;
 use graven_store::{Appended, Decision};
@@ -16,6 +16,7 @@ use crate::{Session, WriteOptions, Written};
 
 /// Stands where a sampler's name would, on a trial whose parameters the caller chose.
 const GIVEN: &str = "given";
+const BLANK: &str = "script";
 
 #[derive(Clone)]
 pub struct TrialRequest {
@@ -29,6 +30,20 @@ pub struct TrialRequest {
     pub busy: bool,
     /// The root of the stored source that the worker will run.
     pub source: Option<Hash>,
+    pub blank: Blank,
+    pub script: Option<Script>,
+    /// For a script's trial, in place of a job's.
+    pub warm_start: Option<WarmStart>,
+}
+
+/// When a script takes a trial with no parameters, and chooses them as it goes.
+#[derive(Clone, Copy, Default, PartialEq, serde::Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Blank {
+    #[default]
+    Never,
+    IfExhausted,
+    Always,
 }
 
 /// A point from the user's own sampler, which had read the study's stream up to version `seen`.
@@ -44,6 +59,8 @@ pub struct Trial {
     pub attempt: u32,
     pub params: Params,
     pub warm_start: Option<String>,
+    /// Whether its parameters were queued or tried before, and not just sampled.
+    pub fixed: bool,
 }
 
 pub enum Next {
@@ -95,7 +112,8 @@ impl Session {
         let follower = self.app.followers.of(&request.study);
         let mut follower = follower.lock();
         loop {
-            follower.catch_up(&self.app.log, &request.study)?;
+            follower
+                .catch_up(&|study, after, most| self.study_records(study, after, most), &request.study)?;
             let study = follower.study.progress()?;
             let seconds = follower.seconds();
             let footing = request.footing(study, seconds);
@@ -142,14 +160,26 @@ impl Session {
             }
             _ => return Ok(Written { position, value: Next::Done }),
         };
-        let Subject::Trial { number, .. } = subject else {
+        let Subject::Trial { number, sampler, .. } = subject else {
             return Err(Error::conflict("the idempotency key was used for a step"));
         };
         Ok(Written {
             position,
-            value: Next::Run(Trial { run, number, attempt, params, warm_start: setup.warm_start }),
+            value: Next::Run(Trial {
+                run,
+                number,
+                attempt,
+                params,
+                warm_start: setup.warm_start,
+                fixed: attempt > 1 || !is_sampled(&sampler),
+            }),
         })
     }
+}
+
+fn is_sampled(origin: &str) -> bool {
+    origin == BLANK
+        || origin.split('/').next().is_some_and(|name| graven_samplers::sampler_name(name).is_ok())
 }
 
 fn is_time_to_pick(study: &Progress) -> bool {
@@ -162,6 +192,7 @@ fn claim(follower: &mut Follower, request: &TrialRequest, due: &Due) -> Result<R
     let run = follower.next_run();
     let study = follower.study.progress()?;
     let (finished, idle) = (study.finished.is_some(), study.open.is_empty());
+    let is_unknown = request.script.is_some() && study.tuning.space.space.parameters().is_empty();
 
     let start = |params, origin| Ok(Claim::Start(Queued { run, params, origin, warm_start: None }));
     Ok(match (due.clone(), &request.given) {
@@ -171,6 +202,9 @@ fn claim(follower: &mut Follower, request: &TrialRequest, due: &Due) -> Result<R
         (Due::Retry { number, trial }, _) => Ok(Claim::Retry { number, trial }),
         (Due::Queued(queued), _) => Ok(Claim::Start(queued)),
         (Due::Sample, Some(given)) => start(study.tuning.space.space.conform(given)?, GIVEN.to_owned()),
+        (Due::Sample, None) if request.blank == Blank::Always || is_unknown => {
+            start(Params::new(), BLANK.to_owned())
+        }
         (Due::Sample, None) => {
             let offer = request.offer.as_ref().filter(|offer| offer.seen >= follower.moved);
             let blame = |error: Error| Error {
@@ -183,6 +217,9 @@ fn claim(follower: &mut Follower, request: &TrialRequest, due: &Due) -> Result<R
             {
                 graven_samplers::Next::Try(Suggestion { params, sampler }) => start(params, sampler),
                 graven_samplers::Next::NeedsOffer => Err(Next::NeedsOffer),
+                graven_samplers::Next::Exhausted if request.blank == Blank::IfExhausted => {
+                    start(Params::new(), BLANK.to_owned())
+                }
                 graven_samplers::Next::Exhausted if idle => {
                     Ok(Claim::Finish { reason: "its space is exhausted".to_owned() })
                 }
@@ -234,12 +271,17 @@ fn setup(
             .ok_or_else(|| Error::not_found("the study has not stored that source"))
     };
     let source = request.source.map(stored).transpose()?;
-    let from_best =
-        study.tuning.settings.job.as_ref().is_some_and(|job| job.warm_start == Some(WarmStart::Best));
+    let of_job = study.tuning.settings.job.as_ref().and_then(|job| job.warm_start.as_ref());
+    let from_best = request.warm_start.as_ref().or(of_job) == Some(&WarmStart::Best);
     let best = study
         .standings
         .best_model(candidate)
         .filter(|_| from_best)
         .map(|version| format!("{}@{version}", request.study));
-    Ok(Setup { source, warm_start: own_start.or(best).or_else(|| study.tuning.warm_start.clone()) })
+    let warm_start =
+        match (own_start.or(best).or_else(|| study.tuning.warm_start.clone()), &request.warm_start) {
+            (None, Some(WarmStart::Model(wanted))) => Some(crate::model::pin(tx, wanted, &request.study)?),
+            (chosen, _) => chosen,
+        };
+    Ok(Setup { source, warm_start, script: request.script.clone(), began: None })
 }

@@ -2,7 +2,7 @@
 
 use graven_domain::model::{Model, ModelCommand, ModelEvent, ModelVersion};
 use graven_domain::run::{Outcome, Run, RunStatus};
-use graven_domain::study::{Standing, Study, StudyCommand};
+use graven_domain::study::{Standing, Study, StudyCommand, judge, values};
 use graven_store::Decision;
 use graven_values::{Name, Result, RunId};
 
@@ -18,8 +18,8 @@ pub fn weigh(
 ) -> Result<(Outcome, bool)> {
     let metrics = tx.state::<Run>(&id)?.started()?.metrics.clone();
     let study = tx.state::<Study>(name)?.progress()?;
-    let outcome = study.plan.judge(outcome, &metrics);
-    let standing = Standing::new(number, study.plan.losses(&study.plan.values(&metrics)));
+    let outcome = judge(&study.plan.objectives, outcome, &metrics);
+    let standing = Standing::new(number, study.plan.losses(&values(&study.plan.objectives, &metrics)));
     let ranks = outcome == Outcome::Completed && study.standings.admits(&standing, study.tuning.settings.top);
     Ok((outcome, ranks))
 }
@@ -31,7 +31,8 @@ pub fn record(tx: &mut Decision, name: &Name, number: u64, id: RunId, status: Ru
     let (metrics, metadata, setup, files) =
         (run.metrics.clone(), run.params.clone(), run.setup.clone(), run.files.clone());
     let study = tx.state::<Study>(name)?.progress()?;
-    let (values, before): (_, Vec<_>) = (study.plan.values(&metrics), study.standings.models().collect());
+    let (values, before): (_, Vec<_>) =
+        (values(&study.plan.objectives, &metrics), study.standings.models().collect());
     let mut model = None;
     if let Some(files) = files {
         let trained_on = study.plan.data.clone().map(|data| data.version);

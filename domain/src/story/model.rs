@@ -54,7 +54,7 @@ impl Teller<'_> {
         match (model.execution, &model.study) {
             (Some(id), _) => node = self.under_execution(node, id)?,
             (None, Some(study)) => node.children.push(self.study(study, model.run)?),
-            (None, None) => {}
+            (None, None) => node.children.extend(model.run.map(|id| self.run(id)).transpose()?),
         }
         let (reused, changes) = (self.learnwares(&record, &model)?, self.changes(name, version)?);
         node = node.omitting("changes", changes.len() == LISTED).over(reused).over(changes);

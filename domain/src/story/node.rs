@@ -25,6 +25,10 @@ pub enum Kind {
     Merged,
     Commit,
     Code,
+    /// The program that a run was part of.
+    Script,
+    /// One that a script kept of itself.
+    Run,
     Study,
     Space,
     Trial,

@@ -49,11 +49,13 @@ pub enum Topic {
     Edits(Name),
     #[strum(to_string = "failures in {0}")]
     Failures(Name),
-    /// Its start and its end.
+    /// Its start and its ends, of which a script that was given up for lost has more than one.
     #[strum(to_string = "run {0}")]
     Run(RunId),
     #[strum(to_string = "attempts at {0}")]
     Attempts(RunId),
+    #[strum(to_string = "revisions of {0}")]
+    Revisions(RunId),
     /// The starts of its executions.
     #[strum(to_string = "pipeline {0}")]
     Pipeline(Name),
@@ -73,8 +75,14 @@ impl Topic {
             Event::Run(id, RunEvent::RunStarted { .. } | RunEvent::RunFinished { .. }) => {
                 vec![Self::Run(*id)]
             }
-            Event::Run(id, RunEvent::AttemptLost { .. } | RunEvent::RunRetried { .. }) => {
+            Event::Run(
+                id,
+                RunEvent::AttemptLost { .. } | RunEvent::RunRetried { .. } | RunEvent::AttemptRevived { .. },
+            ) => {
                 vec![Self::Attempts(*id)]
+            }
+            Event::Run(id, RunEvent::RunDescribed { description, .. }) if description.changes_params() => {
+                vec![Self::Revisions(*id)]
             }
             Event::NamedSpace(name, SpaceEvent::SpaceDefined { version, .. }) => {
                 vec![Self::Space(name.clone(), *version)]

@@ -8,6 +8,7 @@ use crate::study::{StudyEvent, StudyPlan, Tuning};
 use crate::{Event, Position, Record};
 
 const FAILED_TRIALS: usize = 20;
+const EVENTS_OF_A_RUN: usize = 10_000;
 
 impl Teller<'_> {
     /// A study as it stood when `trial` began. With none, its best trial is told.
@@ -76,15 +77,21 @@ impl Teller<'_> {
         Ok(Node { kind, ..self.run(id)? })
     }
 
-    /// A trial or a step: its parameters and code, the attempts that were lost, and how it ended.
+    /// A trial, a step or a script: its parameters and code, the attempts that were lost, and how it ended.
     pub(super) fn run(&mut self, id: RunId) -> Result<Node> {
         let topic = Topic::Run(id);
-        let mut ends = self.read(&topic, END, 2)?.into_iter();
-        let Some((record, Event::Run(_, RunEvent::RunStarted { subject, params, setup, .. }))) = ends.next()
+        let mut ends = self.read(&topic, END, EVENTS_OF_A_RUN)?.into_iter();
+        let Some((record, Event::Run(_, RunEvent::RunStarted { subject, mut params, setup, .. }))) =
+            ends.next()
         else {
             return Err(lacking(&topic));
         };
-        let end = ends.next();
+        let end = ends.last();
+        for (_, event) in self.read(&Topic::Revisions(id), END, EVENTS_OF_A_RUN)? {
+            if let Event::Run(_, RunEvent::RunDescribed { description, .. }) = event {
+                description.apply(&mut params);
+            }
+        }
         let completed = matches!(
             end,
             Some((_, Event::Run(_, RunEvent::RunFinished { outcome: Outcome::Completed, .. })))
@@ -93,6 +100,7 @@ impl Teller<'_> {
             Subject::Trial { number, sampler, .. } => {
                 Node::new(Kind::Trial, number, &record).with("sampler", sampler)
             }
+            Subject::Script { name } => Node::new(Kind::Run, name, &record),
             Subject::Step { name, .. } => {
                 Node::new(if completed { Kind::Step } else { Kind::FailedStep }, name, &record)
             }
@@ -110,7 +118,12 @@ fn set_up(node: Node, record: &Record, setup: Setup) -> Node {
             .with("git_commit", source.commit)
             .with("edited", source.edited.then_some(true))
     });
-    node.with("began_from", setup.warm_start).over(code)
+    let script = setup.script.map(|script| {
+        Node::new(Kind::Script, script.path, record)
+            .with("git_commit", script.commit)
+            .with("edited", script.edited.then_some(true))
+    });
+    node.with("began_from", setup.warm_start).over(code).over(script)
 }
 
 fn happening((record, event): (Record, Event)) -> Option<Node> {
@@ -119,6 +132,7 @@ fn happening((record, event): (Record, Event)) -> Option<Node> {
         RunEvent::AttemptLost { attempt, reason } => {
             Node::new(Kind::LostAttempt, attempt, &record).with("reason", reason)
         }
+        RunEvent::AttemptRevived { attempt, .. } => Node::new(Kind::Resumed, attempt, &record),
         RunEvent::RunRetried { attempt, setup, .. } => {
             set_up(Node::new(Kind::Retry, attempt, &record), &record, setup)
         }

@@ -9,11 +9,11 @@ use graven_values::{Error, Name, Params, Real, Result, RunId};
 use serde::{Deserialize, Serialize};
 
 pub use self::merge::Declared;
-pub use self::plan::{PinnedData, Prior, StudyPlan, Tuning};
+pub use self::plan::{PinnedData, Prior, StudyPlan, Tuning, judge, values};
 pub use self::progress::{Due, OpenTrial, Progress, Queued};
 pub use self::standings::{Standing, Standings};
 use crate::job::Source;
-use crate::run::RunStatus;
+use crate::run::{Description, RunStatus, Tags};
 
 const MAX_QUEUE: usize = 10_000;
 
@@ -44,6 +44,13 @@ pub enum StudyCommand {
     },
     Interrupt {
         number: u64,
+    },
+    Revise {
+        number: u64,
+        params: Params,
+    },
+    Tag {
+        tags: Tags,
     },
     Retry {
         number: u64,
@@ -86,6 +93,14 @@ pub enum StudyEvent {
     },
     TrialInterrupted {
         number: u64,
+    },
+    /// A script asked for other parameters than its trial was offered.
+    TrialRevised {
+        number: u64,
+        params: Params,
+    },
+    StudyTagged {
+        tags: Tags,
     },
     TrialRetried {
         number: u64,
@@ -159,6 +174,11 @@ fn decide(study: &Progress, command: StudyCommand) -> Result<Option<StudyEvent>>
             Some(StudyEvent::TrialSampled { number: study.sampled, run, params, sampler })
         }
         StudyCommand::Interrupt { number } => Some(StudyEvent::TrialInterrupted { number }),
+        StudyCommand::Revise { number, params } => Some(StudyEvent::TrialRevised { number, params }),
+        StudyCommand::Tag { tags } => {
+            Description { tags: tags.clone(), ..Description::default() }.check()?;
+            Some(StudyEvent::StudyTagged { tags })
+        }
         StudyCommand::Retry { number } => Some(StudyEvent::TrialRetried { number }),
         StudyCommand::FinishTrial { number, status, values, model } => study
             .open

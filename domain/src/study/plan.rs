@@ -67,10 +67,8 @@ impl StudyPlan {
         Err(Error::invalid(fault))
     }
 
-    /// The last report of each objective, or nothing if one was never reported.
-    pub fn values(&self, metrics: &Metrics) -> Vec<Real> {
-        let values = self.objectives.iter().map(|objective| metrics.get(&objective.metric).copied());
-        values.collect::<Option<_>>().unwrap_or_default()
+    pub fn is_scripted(&self, tuning: &Tuning) -> bool {
+        self.execution.is_none() && tuning.settings.job.is_none()
     }
 
     /// The values, turned so that lower is better.
@@ -81,22 +79,28 @@ impl StudyPlan {
             .map(|(objective, value)| objective.direction.loss(value.0))
             .collect()
     }
+}
 
-    /// A trial counts as completed only with a finite value for every objective.
-    pub fn judge(&self, outcome: Outcome, metrics: &Metrics) -> Outcome {
-        let fault = self.objectives.iter().find_map(|Objective { metric, .. }| match metrics.get(metric) {
-            None if metrics.is_empty() => {
-                Some(format!("it never reported {metric}, as in `graven: {metric}=0.5`"))
-            }
-            None => {
-                let reported: Vec<_> = metrics.keys().take(10).map(String::as_str).collect();
-                Some(format!("it never reported {metric}, only {}", reported.join(", ")))
-            }
-            Some(value) => value.finite().is_none().then(|| format!("it reported {metric} = {value}")),
-        });
-        match (outcome, fault) {
-            (Outcome::Completed, Some(reason)) => Outcome::Failed { reason },
-            (outcome, _) => outcome,
+/// The last report of each objective, or nothing if one was never reported.
+pub fn values(objectives: &[Objective], metrics: &Metrics) -> Vec<Real> {
+    let values = objectives.iter().map(|objective| metrics.get(&objective.metric).copied());
+    values.collect::<Option<_>>().unwrap_or_default()
+}
+
+/// A trial counts as completed only with a finite value for every objective.
+pub fn judge(objectives: &[Objective], outcome: Outcome, metrics: &Metrics) -> Outcome {
+    let fault = objectives.iter().find_map(|Objective { metric, .. }| match metrics.get(metric) {
+        None if metrics.is_empty() => {
+            Some(format!("it never reported {metric}, as in `graven: {metric}=0.5`"))
         }
+        None => {
+            let reported: Vec<_> = metrics.keys().take(10).map(String::as_str).collect();
+            Some(format!("it never reported {metric}, only {}", reported.join(", ")))
+        }
+        Some(value) => value.finite().is_none().then(|| format!("it reported {metric} = {value}")),
+    });
+    match (outcome, fault) {
+        (Outcome::Completed, Some(reason)) => Outcome::Failed { reason },
+        (outcome, _) => outcome,
     }
 }

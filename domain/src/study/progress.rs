@@ -126,7 +126,12 @@ impl Progress {
 
     /// Resuming such a study forgets its failures: the user has presumably mended the command.
     pub fn all_failed(&self) -> bool {
-        self.ended > 0 && !self.any_worked
+        self.ended > 0 && !self.any_worked && !self.is_scripted()
+    }
+
+    /// Whether its trials are calls in a script, which asks for parameters as it goes and sees each failure itself.
+    pub fn is_scripted(&self) -> bool {
+        self.plan.is_scripted(&self.tuning)
     }
 
     pub(super) fn can_go_on(&self) -> bool {
@@ -135,7 +140,9 @@ impl Progress {
 
     pub(super) fn evolve(&mut self, event: StudyEvent) {
         match event {
-            StudyEvent::StudyCreated { .. } => {}
+            StudyEvent::StudyCreated { .. }
+            | StudyEvent::TrialRevised { .. }
+            | StudyEvent::StudyTagged { .. } => {}
             StudyEvent::StudyEdited { tuning, declared, .. } => {
                 self.tuning = *tuning;
                 if let Some(declared) = declared {

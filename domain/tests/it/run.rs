@@ -24,7 +24,13 @@ fn a_lost_attempt_can_neither_report_nor_finish() {
         let report = RunCommand::Report { attempt: 1, segments: vec![Segment::point("loss", 0, 1.0)] };
         for late in [
             report,
-            RunCommand::Finish { attempt: 1, outcome: Outcome::Completed, files: None, process: None },
+            RunCommand::Finish {
+                attempt: 1,
+                outcome: Outcome::Completed,
+                files: None,
+                process: None,
+                time: None,
+            },
         ] {
             let refused = TestFramework::<Run>::with(()).given(history.to_vec()).when(late).inspect_result();
             assert_eq!(refused.unwrap_err().code, Code::LeaseLost);

@@ -87,6 +87,15 @@ impl Encoding {
         (point.0.iter().filter(|coordinate| !coordinate.is_nan()).count() == params.len()).then_some(point)
     }
 
+    /// A script's trial would have had the same result with any value of a parameter that it never
+    /// asked for, so such a one is drawn. Those that the space lacks are passed over.
+    pub fn complete(&self, params: &Params, rng: &mut Rng) -> Option<Point> {
+        self.assemble(|index, axis| match params.get(&self.names[index]) {
+            Some(value) => axis.encode(value),
+            None => Some(axis.snap(axis.draw(rng))),
+        })
+    }
+
     pub fn decode(&self, point: &Point) -> Params {
         let all = self.names.iter().zip(&self.axes).zip(&point.0);
         let active = all.filter(|(_, coordinate)| !coordinate.is_nan());

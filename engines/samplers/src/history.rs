@@ -65,12 +65,20 @@ impl History {
         }
     }
 
-    pub fn begin(&mut self, params: &Params, owner: Option<&'static str>) {
-        let point = self.encoding.encode(params);
+    pub fn begin(&mut self, point: Option<Point>, owner: Option<&'static str>) {
         self.owners.extend(point.is_some().then_some(owner));
         self.places.push(point.is_some().then_some(self.trials.len()));
         self.tried.extend(point.clone());
         self.trials.extend(point.map(|point| Trial { point, outcome: None }));
+    }
+
+    /// Moves a running trial to another point. False if it has no place to move from.
+    pub fn revise(&mut self, number: usize, point: Point) -> bool {
+        let Some(place) = self.places.get(number).copied().flatten() else { return false };
+        self.tried.remove(&self.trials[place].point);
+        self.tried.insert(point.clone());
+        self.trials[place].point = point;
+        true
     }
 
     pub fn end(&mut self, number: usize, outcome: Outcome) {

@@ -35,4 +35,4 @@ pub use history::Outcome;
 pub use importance::importance;
 pub use registry::{COMMAND, sampler_name, samplers};
 pub use top::{Scored, expand, fuse, shrink, with_range};
-pub use tuner::{Next, Suggestion, Tuner};
+pub use tuner::{Next, Suggestion, Tuner, draw};

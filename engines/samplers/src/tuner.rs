@@ -1,9 +1,10 @@
 //! One study's history and samplers, with the promises that hold for every sampler.
 
-use graven_values::{Direction, Error, Hash, Params, Result, Space};
+use graven_values::{Direction, Error, Hash, Params, Range, Result, Space, Value};
 use rand::SeedableRng;
 
-use crate::encoding::Encoding;
+use crate::axis::Axis;
+use crate::encoding::{Encoding, Point};
 use crate::history::{History, Outcome};
 use crate::random::Random;
 use crate::registry::{self, COMMAND};
@@ -18,6 +19,7 @@ pub struct Tuner {
     /// One for each of `names`, but none for [`COMMAND`].
     samplers: Vec<Option<Box<dyn Sampler>>>,
     seed: u64,
+    scripted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,7 +56,29 @@ impl Tuner {
         names.extend(names.is_empty().then_some(auto::NAME));
         let samplers = names.iter().map(|name| registry::build(name, seed)).collect();
         let history = History::new(Encoding::new(space), directions);
-        Ok(Self { space: space.clone(), history, names, samplers, seed })
+        Ok(Self { space: space.clone(), history, names, samplers, seed, scripted: false })
+    }
+
+    /// For a study whose trials may ask for only some of the parameters.
+    #[must_use]
+    pub fn scripted(self, scripted: bool) -> Self {
+        Self { scripted, ..self }
+    }
+
+    fn point(&self, number: usize, params: &Params) -> Option<Point> {
+        let encoding = self.history.encoding();
+        let completed = || {
+            encoding.complete(
+                params,
+                &mut rng_of([self.seed, number as u64, 0].map(u64::to_le_bytes).as_flattened()),
+            )
+        };
+        encoding.encode(params).or_else(|| self.scripted.then(completed)?)
+    }
+
+    /// Gives a running trial other parameters. If this is false, the tuner must be built again.
+    pub fn revise(&mut self, number: usize, params: &Params) -> bool {
+        self.point(number, params).is_some_and(|point| self.history.revise(number, point))
     }
 
     /// Records that the next trial, numbered from 0, has started. `sampler` is that of its
@@ -62,7 +86,7 @@ impl Tuner {
     /// the space keep their number but teach nothing.
     pub fn begin(&mut self, params: &Params, sampler: &str) {
         let owner = self.names.iter().find(|name| sampler.split('/').next() == Some(name));
-        self.history.begin(params, owner.copied());
+        self.history.begin(self.point(self.history.next_number(), params), owner.copied());
     }
 
     /// Does nothing unless that trial is running: the first result stands.
@@ -75,7 +99,7 @@ impl Tuner {
     pub fn suggest(&mut self, offer: Option<&Params>) -> Result<Next> {
         let (history, encoding) = (&self.history, self.history.encoding());
         let trial = [self.seed, history.next_number() as u64].map(u64::to_le_bytes);
-        let mut rng = Rng::from_seed(Hash::of(trial.as_flattened()).0);
+        let mut rng = rng_of(trial.as_flattened());
         let turn = bandit::choose(&self.names, history, &mut rng);
         let proposal = match (&mut self.samplers[turn], offer) {
             (Some(sampler), _) => sampler.propose(history, &mut rng)?,
@@ -99,4 +123,14 @@ impl Tuner {
         let sampler = if by == owner { by.into() } else { format!("{owner}/{by}") };
         Ok(Next::Try(Suggestion { params: encoding.decode(&point), sampler }))
     }
+}
+
+/// A value for a parameter that no sampler knows of yet: uniform over its range, and fixed by the seed.
+pub fn draw(range: &Range, seed: &[u8]) -> Value {
+    let axis = Axis::new(range);
+    axis.decode(axis.draw(&mut rng_of(seed)))
+}
+
+fn rng_of(seed: &[u8]) -> Rng {
+    Rng::from_seed(Hash::of(seed).0)
 }

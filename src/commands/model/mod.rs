@@ -109,6 +109,8 @@ impl Command {
                     metrics: metric.into_iter().collect(),
                     metadata: about.meta.into_iter().collect(),
                     tags: about.tags,
+                    run: None,
+                    data: None,
                 };
                 show(context, &client, &client.add_model(&name, &model)?)
             }

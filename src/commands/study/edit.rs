@@ -53,7 +53,17 @@ impl Args {
         let stop =
             StopRules { trials, seconds: self.duration.map(|duration| duration.as_secs_f64()), target };
         let samplers = Some(self.sampler).filter(|names| !names.is_empty());
-        let edit = StudyEdit { space: self.space.read()?, pick, shrink, expand, n, samplers, stop, top };
+        let edit = StudyEdit {
+            space: self.space.read()?,
+            pick,
+            shrink,
+            expand,
+            n,
+            samplers,
+            stop,
+            top,
+            ..StudyEdit::default()
+        };
         if edit == StudyEdit::default() {
             return Err(Error::invalid("the edit changes nothing")
                 .hint("`graven study edit --help` shows what can be changed"));

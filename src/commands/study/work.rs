@@ -109,8 +109,11 @@ impl Report {
     fn of(client: &Client, study: Study) -> Result<Self> {
         let name = &study.study;
         let last_failure = || {
-            let failed =
-                RunFilter { study: Some(name.clone()), status: Some(RunStatus::Failed), space: None };
+            let failed = RunFilter {
+                study: Some(name.clone()),
+                status: Some(RunStatus::Failed),
+                ..RunFilter::default()
+            };
             let last =
                 client.runs(&failed, &Search { reverse: true, limit: Some(1), ..Search::default() })?.pop();
             last.map(|run| {

@@ -51,6 +51,12 @@ impl<'a, 'g> Decision<'a, 'g> {
         Ok(self.group.known.states.entry(&stream).state::<A>()?)
     }
 
+    /// How many events the aggregate has now.
+    pub fn version<A: Decide>(&mut self, id: &A::Id) -> Result<u64> {
+        self.state::<A>(id)?;
+        Ok(self.group.known.states.entry(&A::stream(id)).version)
+    }
+
     fn run<A: Decide>(&mut self, stream: String, command: A::Command, is_new: bool) -> Result<Vec<A::Event>> {
         let is_cached = self.group.known.states.version(&stream).is_some();
         if !is_cached {

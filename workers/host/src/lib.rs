@@ -7,14 +7,16 @@ mod coprocess;
 mod group;
 mod members;
 mod output;
+mod own_meter;
 mod pipe;
 mod process;
 mod program;
 mod report;
 mod slot;
 
-pub use checkout::{Checkout, Survey};
+pub use checkout::{Checkout, Survey, git_state};
 pub use coprocess::Coprocess;
+pub use own_meter::OwnMeter;
 pub use process::{Ended, Launch, Polled, Process};
 pub use report::Unread;
 pub use slot::{Allocator, Slot};

@@ -71,6 +71,8 @@ pub fn reuse(home: &Client, market: &Client, request: &Request) -> Result<Reused
         metrics: made.metrics.clone(),
         metadata: metadata.into_iter().map(|(key, text)| (key.to_owned(), Value::Text(text))).collect(),
         tags: Vec::new(),
+        run: None,
+        data: None,
     };
     let newer =
         |one: &Learnware| Some(format!("{} has a newer version, {}", one.learnware, one.replaced_by?));

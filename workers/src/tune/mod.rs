@@ -109,6 +109,7 @@ impl Crew<'_> {
                 busy: slot.is_none(),
 
                 source: Some(self.inputs.source(&self.client, &self.study.study)?),
+                ..TrialRequest::default()
             };
             match (self.client.start_trial(&self.study.study, self.lease.worker(), &request)?, slot) {
                 (Next::Run(trial), Some(slot)) => (self.show)(&self.run_trial(trial, slot)?),

@@ -18,6 +18,10 @@ struct ModelInput {
     metadata: Option<Json<Params>>,
     #[graphql(default)]
     tags: Vec<String>,
+    /// The script's run that made it, whose parameters and last metrics it takes.
+    run: Option<String>,
+    /// The dataset version that it was trained on.
+    data: Option<String>,
 }
 
 #[derive(InputObject)]
@@ -45,13 +49,14 @@ impl ModelMutation {
         options: Option<WriteOptions>,
     ) -> Result<Started> {
         let (metrics, metadata) = (model.metrics.unwrap_or_default().0, model.metadata.unwrap_or_default().0);
-        let model = ModelVersion {
+        let version = ModelVersion {
+            run: parse_some(model.run)?,
             metrics,
             metadata,
             tags: parse_all(&model.tags)?,
             ..ModelVersion::of(model.files.try_into()?)
         };
-        Ok(session(ctx).add_model(name.parse()?, model, write::options(options)?)?.into())
+        Ok(session(ctx).add_model(name.parse()?, version, model.data, write::options(options)?)?.into())
     }
 
     /// A version that has ever had an alias keeps its files.

@@ -2,16 +2,20 @@
 
 mod mutation;
 mod process;
+mod script;
 
 use async_graphql::{Context, Enum, ID, InputObject, Json, Object, SimpleObject};
+use graven_domain::Position;
 use graven_domain::metric::Metrics;
-use graven_domain::run::Subject;
+use graven_domain::run::{Subject, Tags};
 use graven_projections::run::{RunFilter, RunView};
 use graven_values::{Params, Result};
 
 pub use self::mutation::RunMutation;
 use self::process::Process;
 pub use self::process::Source;
+use self::script::Attachment;
+pub use self::script::{Script, ScriptMutation};
 use super::files::Files;
 use super::list::{List, cost, list};
 use super::model::Model;
@@ -54,7 +58,7 @@ struct MetricSummary {
 
 pub struct Run(pub RunView);
 
-/// One unit of work: a trial of a study, or a step of an execution.
+/// One unit of work: a trial of a study, a step of an execution, or what a script keeps of itself.
 #[Object]
 impl Run {
     pub async fn id(&self) -> ID {
@@ -140,6 +144,31 @@ impl Run {
         Some(name)
     }
 
+    /// What a script called its run.
+    async fn name(&self) -> Option<&str> {
+        let Subject::Script { name } = &self.0.subject else { return None };
+        Some(name)
+    }
+
+    async fn tags(&self) -> Json<&Tags> {
+        Json(&self.0.tags)
+    }
+
+    /// The program that it was part of, where graven did not start it.
+    async fn script(&self) -> Option<Script> {
+        self.0.setup.script.clone().map(Script::from)
+    }
+
+    /// The files and folders that were logged to it, by path.
+    async fn attachments(&self, ctx: &Context<'_>) -> Result<Vec<Attachment>> {
+        Ok(session(ctx).attachments(self.0.id)?.iter().map(Attachment::from).collect())
+    }
+
+    /// Whether its study's pruner would end the trial, for what it reported after a position of the log.
+    async fn prune(&self, ctx: &Context<'_>, after: Long) -> Result<bool> {
+        session(ctx).should_prune(self.0.id, Position(after.unsigned()?))
+    }
+
     /// The code that ran.
     async fn source(&self) -> Option<Source> {
         self.0.setup.source.as_ref().map(Source::from)
@@ -175,7 +204,7 @@ impl Run {
     pub fn trial(&self) -> Option<(&graven_values::Name, u64, &str)> {
         match &self.0.subject {
             Subject::Trial { study, number, sampler } => Some((study, *number, sampler)),
-            Subject::Step { .. } => None,
+            Subject::Step { .. } | Subject::Script { .. } => None,
         }
     }
 }
@@ -186,6 +215,8 @@ struct Filter {
     study: Option<String>,
     execution: Option<String>,
     status: Option<RunStatus>,
+    /// What a script called its runs.
+    name: Option<String>,
     /// Trials of every study that has used this space.
     space: Option<String>,
 }
@@ -209,10 +240,16 @@ impl RunQuery {
         after: Option<String>,
         #[graphql(default)] reverse: bool,
     ) -> Result<List<Run>> {
-        let Filter { study, execution, status, space } = filter.unwrap_or_default();
+        let Filter { study, execution, status, name, space } = filter.unwrap_or_default();
         let (study, execution, space) = (parse_some(study)?, parse_some(execution)?, parse_some(space)?);
-        let filter =
-            RunFilter { study, execution, status: status.map(Into::into), space, search: search(wanted)? };
+        let filter = RunFilter {
+            study,
+            execution,
+            status: status.map(Into::into),
+            name: parse_some(name)?,
+            space,
+            search: search(wanted)?,
+        };
         list(ctx, (first, after, reverse), Run, |slice| session(ctx).runs(&filter, slice))
     }
 }

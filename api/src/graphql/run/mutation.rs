@@ -67,7 +67,7 @@ impl Reported {
 
     /// Whether the study's pruner would end the trial now.
     async fn prune(&self, ctx: &Context<'_>) -> Result<bool> {
-        session(ctx).should_prune(self.run, self.position)
+        session(ctx).should_prune(self.run, Position(self.position.0.saturating_sub(1)))
     }
 }
 

@@ -8,6 +8,7 @@ use graven_domain::job::Job;
 use graven_domain::prune::Pruner;
 use graven_projections::run::{RunFilter, RunView};
 use graven_projections::study::StudyView;
+use graven_values::{Code, OrFail};
 use graven_values::{Params, Result};
 
 pub use self::mutation::StudyMutation;
@@ -142,6 +143,22 @@ impl Study {
     /// The study whose top N this one trains again.
     async fn retrains(&self) -> Option<&str> {
         self.0.plan.retrains.as_deref()
+    }
+
+    async fn tags(&self) -> Json<&graven_domain::run::Tags> {
+        Json(&self.0.tags)
+    }
+
+    /// The events of its stream after a version, each as the log's JSON text.
+    #[graphql(complexity = "cost(first, 10)")]
+    async fn records(&self, ctx: &Context<'_>, after: Long, first: Option<u32>) -> Result<Vec<String>> {
+        let records =
+            session(ctx).study_records(&self.0.name, after.unsigned()?, page_size(first.unwrap_or(100))?)?;
+        records
+            .iter()
+            .map(serde_json::to_string)
+            .collect::<Result<_, _>>()
+            .or_fail(Code::Internal, "cannot encode an event")
     }
 
     async fn created(&self) -> Time {

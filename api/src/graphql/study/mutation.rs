@@ -1,11 +1,12 @@
 //! Opening, editing and ending studies, and working from their top N.
 
-use async_graphql::{Context, InputObject, Json, Object, SimpleObject};
+use async_graphql::{Context, InputObject, Json, MaybeUndefined, Object, SimpleObject};
 use graven_app::{Combination, Retraining, StudyEdit};
 use graven_domain::declaration::{self, DEFAULT_TOP, Declaration, Settings, SpaceChoice};
 use graven_domain::job::Job;
 use graven_domain::prune::Pruner;
-use graven_values::{Error, Params, Result};
+use graven_domain::run::Tags;
+use graven_values::{Error, Params, Result, Space};
 
 use super::{Objective, Queued, StopRules};
 use crate::graphql::scalar::Long;
@@ -21,7 +22,8 @@ struct StudyInput {
     /// Among several, a bandit shares out the trials. The default is "auto".
     samplers: Option<Vec<String>>,
     seed: Option<Long>,
-    /// `{kind: "median", min_step: 0}` or `{kind: "halving", min_step: 1, reduction: 3}`.
+    /// `{kind: "median", min_step: 0}`, `{kind: "percentile", min_step: 0, percent: 25, peers: 5}`
+    /// or `{kind: "halving", min_step: 1, reduction: 3}`.
     pruner: Option<Json<Pruner>>,
     stop: Option<StopRules>,
     #[graphql(default_with = "DEFAULT_TOP")]
@@ -73,6 +75,8 @@ fn stop_rules(given: Option<StopRules>) -> Result<declaration::StopRules> {
 #[graphql(name = "StudyEdit")]
 struct EditInput {
     space: Option<SpaceEditInput>,
+    /// The parameters as a script now asks for them. What has not changed there keeps its edits.
+    declare: Option<Json<Space>>,
     /// Keep only the candidate model of the best trial.
     #[graphql(default)]
     pick: bool,
@@ -85,6 +89,9 @@ struct EditInput {
     /// The N of those, where it is not the study's top.
     n: Option<u32>,
     samplers: Option<Vec<String>>,
+    seed: Option<Long>,
+    /// As in `StudyInput`. Null ends the pruning.
+    pruner: MaybeUndefined<Json<Pruner>>,
     stop: Option<StopRules>,
     top: Option<u32>,
 }
@@ -140,9 +147,12 @@ impl StudyMutation {
         edit: EditInput,
         options: Option<WriteOptions>,
     ) -> Result<Written> {
-        let EditInput { space, pick, shrink, expand, n, samplers, stop, top } = edit;
+        let EditInput { space, declare, pick, shrink, expand, n, samplers, seed, pruner, stop, top } = edit;
         let edit = StudyEdit {
             space: space.unwrap_or_default().into(),
+            declare: declare.map(|space| space.0),
+            seed: seed.map(Long::unsigned).transpose()?,
+            pruner: pruner.map_value(|pruner| pruner.0).into(),
             pick,
             shrink,
             expand,
@@ -152,6 +162,17 @@ impl StudyMutation {
             top,
         };
         Ok(session(ctx).edit_study(study.parse()?, edit, write::options(options)?)?.into())
+    }
+
+    /// Lays these over the tags that it has.
+    async fn tag_study(
+        &self,
+        ctx: &Context<'_>,
+        study: String,
+        tags: Json<Tags>,
+        options: Option<WriteOptions>,
+    ) -> Result<Written> {
+        Ok(session(ctx).tag_study(study.parse()?, tags.0, write::options(options)?)?.into())
     }
 
     /// Stops the trials that are running, too.

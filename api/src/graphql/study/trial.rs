@@ -2,9 +2,10 @@
 
 use async_graphql::{Context, Enum, InputObject, Json, Object, SimpleObject};
 use graven_app::{Next, Offer, TrialRequest};
+use graven_domain::job::WarmStart;
 use graven_values::{Params, Result};
 
-use crate::graphql::run::Source;
+use crate::graphql::run::{Script, Source};
 use crate::graphql::scalar::Long;
 use crate::graphql::write::{self, WriteOptions, Written};
 use crate::graphql::{parse_some, session};
@@ -23,6 +24,21 @@ struct RequestInput {
     busy: bool,
     /// The root of the source that will run, as `storeSource` stored it.
     source: Option<String>,
+    #[graphql(default)]
+    blank: Blank,
+    script: Option<Script>,
+    /// For a script's trial: `"best"`, or `{model: "NAME@VERSION"}`.
+    warm_start: Option<Json<WarmStart>>,
+}
+
+/// When a script takes a trial with no parameters, and chooses them as it goes.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Enum)]
+#[graphql(remote = "graven_app::Blank")]
+enum Blank {
+    #[default]
+    Never,
+    IfExhausted,
+    Always,
 }
 
 /// A point from the user's own sampler.
@@ -61,6 +77,8 @@ struct Trial {
     params: Json<Params>,
     /// The model to begin from.
     warm_start: Option<String>,
+    /// Whether its parameters were queued or tried before, and not just sampled.
+    fixed: bool,
 }
 
 #[derive(Default)]
@@ -77,22 +95,37 @@ impl TrialMutation {
         request: Option<RequestInput>,
         options: Option<WriteOptions>,
     ) -> Result<TrialStarted> {
-        let RequestInput { params, offer, queued_only, busy, source } = request.unwrap_or_default();
+        let RequestInput { params, offer, queued_only, busy, source, blank, script, warm_start } =
+            request.unwrap_or_default();
         let offer = offer
             .map(|offer| offer.seen.unsigned().map(|seen| Offer { params: offer.params.0, seen }))
             .transpose()?;
         let (study, worker, given, source) =
             (study.parse()?, worker.parse()?, params.map(|params| params.0), parse_some(source)?);
-        let request = TrialRequest { study, worker, given, offer, queued_only, busy, source };
+        let (blank, script, warm_start) =
+            (blank.into(), script.map(Into::into), warm_start.map(|start| start.0));
+        let request = TrialRequest {
+            study,
+            worker,
+            given,
+            offer,
+            queued_only,
+            busy,
+            source,
+            blank,
+            script,
+            warm_start,
+        };
         let written = session(ctx).start_trial(request, write::options(options)?)?;
         let (next, trial) = match written.value {
-            Next::Run(graven_app::Trial { run, number, attempt, params, warm_start }) => {
+            Next::Run(graven_app::Trial { run, number, attempt, params, warm_start, fixed }) => {
                 let trial = Trial {
                     run: run.to_string(),
                     number: number.into(),
                     attempt,
                     params: Json(params),
                     warm_start,
+                    fixed,
                 };
                 (NextKind::Run, Some(trial))
             }

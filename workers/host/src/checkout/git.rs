@@ -39,11 +39,22 @@ pub fn commit(folder: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&head).trim().to_owned())
 }
 
+/// The commit, and whether any tracked file of the repository differs from it.
+pub fn state(folder: &Path) -> (Option<String>, bool) {
+    let commit = commit(folder);
+    let edited = commit.is_some() && has_changes(folder, ":/");
+    (commit, edited)
+}
+
+fn has_changes(folder: &Path, within: &str) -> bool {
+    ask(folder, &["status", "--porcelain", "--untracked-files=no", "--", within])
+        .is_none_or(|changes| !changes.is_empty())
+}
+
 /// Whether a tracked file in the folder has changed, or one of `files` is not tracked. Other
 /// untracked files are the work of trials.
 pub fn is_edited(folder: &Path, files: &[PathBuf]) -> bool {
-    let changes = ask(folder, &["status", "--porcelain", "--untracked-files=no", "--", "."]);
-    if changes.is_none_or(|changes| !changes.is_empty()) {
+    if has_changes(folder, ".") {
         return true;
     }
     let listed = ask(folder, &["ls-files", "-z", "--recurse-submodules"]).unwrap_or_default();

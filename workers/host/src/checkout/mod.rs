@@ -13,6 +13,8 @@ use graven_domain::job::Code;
 use graven_values::{Code::InvalidInput, Error, OrFail, Result};
 use tempfile::TempDir;
 
+pub use git::state as git_state;
+
 pub struct Checkout {
     folder: PathBuf,
     /// Relative to the folder.

@@ -85,9 +85,7 @@ impl Meter {
         let weight = self.sampled.elapsed().as_secs_f64();
         self.sampled = Instant::now();
         self.gpu_seconds += weight;
-        let gpu = self.gpu.get_or_insert_default();
-        gpu.mean_percent += (load.percent - gpu.mean_percent) * (weight / self.gpu_seconds);
-        gpu.peak_memory_bytes = gpu.peak_memory_bytes.max(load.memory_bytes);
+        load.add_to(self.gpu.get_or_insert_default(), weight / self.gpu_seconds);
     }
 
     pub fn usage(&self, reaped: &Reaped) -> Usage {

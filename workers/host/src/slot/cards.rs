@@ -3,6 +3,7 @@
 use std::env;
 use std::sync::Arc;
 
+use graven_domain::job::GpuUsage;
 use graven_values::{Error, Result};
 use nvml_wrapper::Nvml;
 
@@ -62,6 +63,10 @@ impl Cards {
         self.cards.len()
     }
 
+    pub fn load(&self) -> Option<Load> {
+        load(self.nvml.as_ref()?, self.cards.iter())
+    }
+
     /// All or none, so that two takers cannot each hold a part and wait for the rest.
     pub fn try_take(&self, wanted: usize) -> Result<Option<Gpus>> {
         let mut held = Vec::new();
@@ -116,12 +121,24 @@ impl Gpus {
     }
 
     pub fn load(&self) -> Option<Load> {
-        let mut load = Load { percent: 0.0, memory_bytes: 0 };
-        for (card, _) in &self.held {
-            let device = self.nvml.as_ref()?.device_by_uuid(card.id.as_str()).ok()?;
-            load.percent += f64::from(device.utilization_rates().ok()?.gpu) / self.held.len() as f64;
-            load.memory_bytes += device.memory_info().ok()?.used;
-        }
-        Some(load)
+        load(self.nvml.as_ref()?, self.held.iter().map(|(card, _)| card))
+    }
+}
+
+fn load<'a>(nvml: &Nvml, cards: impl ExactSizeIterator<Item = &'a Card>) -> Option<Load> {
+    let (mut load, count) = (Load { percent: 0.0, memory_bytes: 0 }, cards.len() as f64);
+    for card in cards {
+        let device = nvml.device_by_uuid(card.id.as_str()).ok()?;
+        load.percent += f64::from(device.utilization_rates().ok()?.gpu) / count;
+        load.memory_bytes += device.memory_info().ok()?.used;
+    }
+    Some(load)
+}
+
+impl Load {
+    /// Adds this sample to a running mean, in which it has this share.
+    pub fn add_to(&self, usage: &mut GpuUsage, share: f64) {
+        usage.mean_percent += (self.percent - usage.mean_percent) * share;
+        usage.peak_memory_bytes = usage.peak_memory_bytes.max(self.memory_bytes);
     }
 }

@@ -10,8 +10,9 @@ use std::thread;
 use graven_domain::job::Resources;
 use graven_values::{Error, Result};
 
+pub(crate) use self::cards::Cards;
 pub(crate) use self::cards::Gpus;
-use self::cards::{Cards, VISIBLE_DEVICES};
+use self::cards::VISIBLE_DEVICES;
 
 /// What numerical libraries read to size their thread pools.
 const THREAD_COUNTS: [&str; 13] = [

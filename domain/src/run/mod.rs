@@ -1,13 +1,19 @@
-//! A run: the one unit of work, be it a trial or a pipeline's step. Each attempt has a number,
+//! A run: the one unit of work, be it a trial, a pipeline's step or a script. Each attempt has a number,
 //! which fences off a worker that was given up for lost.
 
-use graven_values::{Code, Error, ExecutionId, Name, PackId, Params, Result, RunId, Stored, WorkerId};
+mod description;
+mod entry;
+mod started;
+
+use graven_values::{Error, ExecutionId, Name, PackId, Params, Result, RunId, Stored, WorkerId};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use self::description::{Attachment, Description, Tags};
+pub use self::entry::{Entry, Says};
+pub use self::started::Started;
 use crate::job::{ProcessReport, Source};
-use crate::metric::{Metrics, Segment};
-
-const MAX_METRIC_KEYS: usize = 10_000;
+use crate::metric::Segment;
 
 /// What a run is part of.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,6 +21,7 @@ const MAX_METRIC_KEYS: usize = 10_000;
 pub enum Subject {
     Trial { study: Name, number: u64, sampler: String },
     Step { execution: ExecutionId, name: String },
+    Script { name: Name },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,22 +90,27 @@ pub struct Setup {
     /// The model that it goes on from, as NAME@VERSION.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub warm_start: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<Script>,
+    /// By the worker's clock, where the log hears of it later.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub began: Option<Timestamp>,
+}
+
+/// The program that a run is part of, where graven did not start it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Script {
+    pub path: String,
+    /// The git commit, if it is in a repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// Whether tracked files differed from that commit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub edited: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Run(Option<Started>);
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Started {
-    pub subject: Subject,
-    pub params: Params,
-    pub setup: Setup,
-    pub status: RunStatus,
-    pub attempt: u32,
-    /// Of the present attempt.
-    pub metrics: Metrics,
-    pub files: Option<Stored>,
-}
 
 pub enum RunCommand {
     Start {
@@ -116,6 +128,20 @@ pub enum RunCommand {
         outcome: Outcome,
         files: Option<Stored>,
         process: Option<ProcessReport>,
+        time: Option<Timestamp>,
+    },
+    Describe {
+        attempt: u32,
+        description: Description,
+    },
+    Attach {
+        attempt: u32,
+        attachment: Attachment,
+    },
+    /// Takes back an attempt that was given up for lost. Does nothing unless that is the last that happened.
+    Revive {
+        attempt: u32,
+        worker: WorkerId,
     },
     /// Does nothing if that attempt has ended meanwhile.
     Expire {
@@ -160,6 +186,23 @@ pub enum RunEvent {
         outcome: Outcome,
         files: Option<Stored>,
         process: Option<ProcessReport>,
+        /// By the worker's clock, where the log hears of it later.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        time: Option<Timestamp>,
+    },
+    RunDescribed {
+        attempt: u32,
+        description: Description,
+    },
+    /// `displaced` are the packs of the attachments that it replaces.
+    FilesAttached {
+        attempt: u32,
+        attachment: Attachment,
+        displaced: Vec<PackId>,
+    },
+    AttemptRevived {
+        attempt: u32,
+        worker: WorkerId,
     },
     RunFilesDropped {
         packs: Vec<PackId>,
@@ -185,82 +228,10 @@ impl Run {
     fn evolve(&mut self, event: RunEvent) {
         match (&mut self.0, event) {
             (state, RunEvent::RunStarted { subject, params, setup, .. }) => {
-                let status = RunStatus::Running;
-                *state = Some(Started {
-                    subject,
-                    params,
-                    setup,
-                    status,
-                    attempt: 1,
-                    metrics: Metrics::new(),
-                    files: None,
-                });
+                *state = Some(Started::new(subject, params, setup))
             }
+            (Some(run), event) => run.evolve(event),
             (None, _) => {}
-            (Some(run), RunEvent::MetricReported { segments, .. }) => {
-                let lasts = segments.into_iter().filter_map(|mut one| Some((one.key, one.values.pop()?)));
-                run.metrics.extend(lasts);
-            }
-            (Some(run), RunEvent::AttemptLost { .. }) => run.status = RunStatus::Waiting,
-            (Some(run), RunEvent::RunRetried { attempt, setup, .. }) => {
-                (run.status, run.attempt, run.setup) = (RunStatus::Running, attempt, setup);
-                run.metrics.clear();
-            }
-            (Some(run), RunEvent::RunFinished { outcome, files, .. }) => {
-                (run.status, run.files) = (outcome.status(), files);
-            }
-            (Some(run), RunEvent::RunFilesDropped { .. }) => run.files = None,
         }
-    }
-}
-
-impl Started {
-    fn decide(&self, command: RunCommand) -> Result<Option<RunEvent>> {
-        Ok(match command {
-            RunCommand::Start { .. } => return Err(Error::conflict("the run has started already")),
-            RunCommand::Report { attempt, segments } => {
-                self.fence(attempt)?;
-                self.check_segments(&segments)?;
-                (!segments.is_empty()).then_some(RunEvent::MetricReported { attempt, segments })
-            }
-            RunCommand::Finish { attempt, outcome, files, process } => {
-                self.fence(attempt)?;
-                Some(RunEvent::RunFinished { attempt, outcome, files, process })
-            }
-            RunCommand::Expire { attempt, reason } => {
-                self.fence(attempt).ok().map(|()| RunEvent::AttemptLost { attempt, reason })
-            }
-            RunCommand::Retry { worker, setup } if self.status == RunStatus::Waiting => {
-                Some(RunEvent::RunRetried { attempt: self.attempt + 1, worker, setup })
-            }
-            RunCommand::Retry { .. } => return Err(Error::conflict("the run is not waiting for a worker")),
-            RunCommand::End { outcome } => {
-                matches!(self.status, RunStatus::Running | RunStatus::Waiting).then_some(
-                    RunEvent::RunFinished { attempt: self.attempt, outcome, files: None, process: None },
-                )
-            }
-            RunCommand::DropFiles => {
-                self.files.as_ref().map(|files| RunEvent::RunFilesDropped { packs: files.packs.clone() })
-            }
-        })
-    }
-
-    fn fence(&self, attempt: u32) -> Result<()> {
-        if self.status == RunStatus::Running && self.attempt == attempt {
-            return Ok(());
-        }
-        let now = format!("the run is {} at attempt {}", self.status, self.attempt);
-        Err(Error::new(Code::LeaseLost, format!("attempt {attempt} no longer counts: {now}"))
-            .hint("a worker that is silent past its lease loses its runs"))
-    }
-
-    fn check_segments(&self, segments: &[Segment]) -> Result<()> {
-        segments.iter().try_for_each(Segment::check)?;
-        let new = segments.iter().filter(|segment| !self.metrics.contains_key(&segment.key)).count();
-        if self.metrics.len() + new > MAX_METRIC_KEYS {
-            return Err(Error::invalid(format!("a run has at most {MAX_METRIC_KEYS} metrics"))
-                .hint("give each point a step, not a name of its own"));
-        }
-        Ok(())
     }
 }
