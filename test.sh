@@ -47,3 +47,5 @@ mypy
 tsc -p api/console
 cargo clippy --workspace --all-targets --locked -- -D warnings
 cargo test --workspace --locked --no-fail-fast
+python/develop.sh --locked
+PYTHONPATH="$PWD/python" pytest -q

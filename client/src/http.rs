@@ -3,7 +3,6 @@
 use std::net::IpAddr;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use graven_blocks::{Bytes, Packs};
@@ -13,6 +12,7 @@ use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{StatusCode, Url};
 use serde_json::{Value, json};
 
+use crate::Lock;
 use crate::memory::Memory;
 use crate::wire::first_error;
 
@@ -37,7 +37,7 @@ pub struct Remote {
     reached: AtomicBool,
     pub memory: Memory,
     remembers: bool,
-    checked: Mutex<bool>,
+    checked: Lock<bool>,
     wrote: AtomicBool,
 }
 
@@ -78,7 +78,7 @@ impl Remote {
             memory: Memory::new(&base, on_loopback),
             base,
             remembers: false,
-            checked: Mutex::new(false),
+            checked: Lock::new(false),
             wrote: AtomicBool::new(false),
             reached: AtomicBool::new(false),
         })
@@ -98,7 +98,7 @@ impl Remote {
 
     /// Nothing else is sent until the log has passed its check.
     fn check_log_once(&self, retry: Retry) -> Result<()> {
-        let mut checked = self.checked.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut checked = self.checked.lock();
         if self.remembers && !*checked {
             self.memory.check(|request| self.post(request, retry, ANSWER_TIMEOUT))?;
             *checked = true;

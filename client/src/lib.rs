@@ -28,9 +28,11 @@ mod embedded;
 mod files;
 mod http;
 mod lease;
+mod lock;
 mod memory;
 mod story;
 mod wire;
 
 pub use client::{Client, Search};
 pub use lease::{GIVEN_UP_WITHIN, Lease};
+pub use lock::Lock;

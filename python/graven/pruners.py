@@ -54,7 +54,9 @@ class MedianPruner(PercentilePruner):
 class SuccessiveHalvingPruner(BasePruner):
     """At `min_resource` times each power of `reduction_factor`, one trial in `reduction_factor` goes on."""
 
-    def __init__(self, min_resource: int | str = 1, reduction_factor: int = 4, min_early_stopping_rate: int = 0) -> None:
+    def __init__(
+        self, min_resource: int | str = 1, reduction_factor: int = 4, min_early_stopping_rate: int = 0
+    ) -> None:
         first = (1 if isinstance(min_resource, str) else min_resource) * reduction_factor**min_early_stopping_rate
         self.rule = {"kind": "halving", "min_step": first, "reduction": reduction_factor}
 

@@ -127,4 +127,6 @@ def _draw(source: random.Random, among: BaseDistribution) -> Any:
         return min(max(round(value) if slack else value, among.low), among.high)
     if among.step is None:
         return source.uniform(among.low, among.high)
-    return min(among.low + among.step * source.randint(0, int((among.high - among.low) / among.step + 1e-9)), among.high)
+    return min(
+        among.low + among.step * source.randint(0, int((among.high - among.low) / among.step + 1e-9)), among.high
+    )

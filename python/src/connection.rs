@@ -1,10 +1,11 @@
 //! A process's connection to one home or server.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use graven::Place;
 use graven_client::Client;
+use graven_client::Lock;
 use graven_values::Result;
 use graven_workers::script::Journal;
 use pyo3::prelude::*;
@@ -34,18 +35,18 @@ pub struct Opened {
     pub place: Place,
     pub client: Client,
     /// Started by the first run or trial.
-    journal: Mutex<Option<Arc<Journal>>>,
+    journal: Lock<Option<Arc<Journal>>>,
 }
 
 impl Opened {
     pub fn journal(&self) -> Result<Arc<Journal>> {
-        let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut journal = self.journal.lock();
         let open = journal.take().map_or_else(|| Journal::open(&self.client).map(Arc::new), Ok)?;
         Ok(journal.insert(open).clone())
     }
 
     fn started_journal(&self) -> Option<Arc<Journal>> {
-        self.journal.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.journal.lock().clone()
     }
 
     /// A client whose reads see all that this process has logged.
@@ -72,7 +73,7 @@ impl Connection {
     fn new(home: Option<PathBuf>, url: Option<String>, token: Option<String>) -> PyResult<Self> {
         let place = Place { home, url, token };
         let client = place.client().raise()?;
-        Ok(Self(Arc::new(Opened { place, client, journal: Mutex::default() }).into()))
+        Ok(Self(Arc::new(Opened { place, client, journal: Lock::default() }).into()))
     }
 
     fn graphql<'py>(
@@ -86,6 +87,7 @@ impl Connection {
     }
 
     fn suspend(&self) {
+        self.0.started_journal().inspect(|journal| journal.prepare_for_fork());
         self.0.client.suspend();
     }
 
@@ -97,7 +99,7 @@ impl Connection {
     fn close(&self, py: Python) -> PyResult<()> {
         let opened = self.opened();
         blocking(py, move |stop| {
-            let journal = opened.journal.lock().unwrap_or_else(PoisonError::into_inner).take();
+            let journal = opened.journal.lock().take();
             journal.map_or(Ok(()), |journal| journal.close(stop))
         })
     }

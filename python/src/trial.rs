@@ -1,8 +1,9 @@
 //! A script's trials. The calls that a short trial makes run on the caller's thread.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use graven_client::Lock;
 use graven_domain::job::WarmStart;
 use graven_domain::run::{Outcome, Tags};
 use graven_values::{Name, Range, Result, RunId, Value};
@@ -74,13 +75,13 @@ struct Trial {
     id: String,
     #[pyo3(get)]
     warm_start: Option<String>,
-    trial: ProcessOwned<Arc<Mutex<script::Trial>>>,
+    trial: ProcessOwned<Arc<Lock<script::Trial>>>,
 }
 
 impl From<script::Trial> for Trial {
     fn from(trial: script::Trial) -> Self {
         let (id, warm_start) = (trial.attempt.run.to_string(), trial.warm_start.clone());
-        Self { id, warm_start, trial: Arc::new(Mutex::new(trial)).into() }
+        Self { id, warm_start, trial: Arc::new(Lock::new(trial)).into() }
     }
 }
 
@@ -91,7 +92,7 @@ impl Trial {
         call: impl FnOnce(&mut script::Trial) -> Result<T> + Send,
     ) -> PyResult<T> {
         let trial = self.trial.here("a trial").raise()?;
-        py.detach(|| call(&mut trial.lock().unwrap_or_else(PoisonError::into_inner))).raise()
+        py.detach(|| call(&mut trial.lock())).raise()
     }
 
     fn waiting<T: Send + 'static>(
@@ -100,7 +101,7 @@ impl Trial {
         call: impl FnOnce(&mut script::Trial) -> Result<T> + Send + 'static,
     ) -> PyResult<T> {
         let trial = self.trial.here("a trial").raise()?.clone();
-        blocking(py, move |_| call(&mut trial.lock().unwrap_or_else(PoisonError::into_inner)))
+        blocking(py, move |_| call(&mut trial.lock()))
     }
 
     fn suggest<'py>(

@@ -30,7 +30,9 @@ def cli():
     """Runs a command with --json, and returns what it printed."""
 
     def run(*args, status=0):
-        done = subprocess.run([sys.executable, "-m", "graven", *map(str, args), "--json"], capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-m", "graven", *map(str, args), "--json"], capture_output=True, text=True
+        )
         assert done.returncode == status, done.stdout + done.stderr
         return json.loads(done.stdout)
 

@@ -69,7 +69,9 @@ def create_study(
     }
     space = [] if from_study is None else _native.Study(place.connection(), from_study).declared_space()
     sources = {"data": data, "validation": validation, "from_study": from_study}
-    _native.Study(place.connection(), name).open({"objectives": objectives, "space": space, "settings": settings} | sources)
+    _native.Study(place.connection(), name).open(
+        {"objectives": objectives, "space": space, "settings": settings} | sources
+    )
     logger.info('study "%s" is kept in %s', name, place.home or "the server's log")
     return Study(place, name, sampler, pruner, warm_start)
 

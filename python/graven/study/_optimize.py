@@ -38,7 +38,7 @@ class MaxTrialsCallback:
 def conclude(trial: Trial, returned: Any) -> dict[str, Any]:
     """Ends a trial with what its objective returned. Anything but a number for each objective fails it."""
     wanted = len(trial.study.directions)
-    several = isinstance(returned, Sequence) and not isinstance(returned, str) or getattr(returned, "ndim", 0) > 0
+    several = (isinstance(returned, Sequence) and not isinstance(returned, str)) or getattr(returned, "ndim", 0) > 0
     try:
         values = [float(one.item() if hasattr(one, "item") else one) for one in (returned if several else [returned])]
     except (TypeError, ValueError, RuntimeError):

@@ -101,7 +101,16 @@ class StudyRecord:
     def trials_dataframe(self, attrs: tuple[str, ...] | None = None) -> pandas.DataFrame:
         """A row for each trial, with Optuna's column names. `attrs` picks among them, as in `("value", "params")`."""
         frame = self.trials.to_pandas()
-        parts = attrs or ("number", "value", "datetime_start", "datetime_complete", "duration", "params", "user_attrs", "state")
+        parts = attrs or (
+            "number",
+            "value",
+            "datetime_start",
+            "datetime_complete",
+            "duration",
+            "params",
+            "user_attrs",
+            "state",
+        )
         several = len(self.directions) > 1
         parts = tuple(("values" if several else "value") if part in ("value", "values") else part for part in parts)
         return frame[[name for part in parts for name in sorted(frame) if name == part or name.startswith(f"{part}_")]]
@@ -126,11 +135,15 @@ class StudyRecord:
 
     def _params(self, kept: dict[str, Any]) -> dict[str, Any]:
         known = self._choices
-        return {name: known[name, one] if (name, one) in known else _values.from_param(one) for name, one in kept.items()}
+        return {
+            name: known[name, one] if (name, one) in known else _values.from_param(one) for name, one in kept.items()
+        }
 
     def _freeze(self, facts: dict[str, Any]) -> FrozenTrial:
         state, metrics = STATES[facts["status"]], facts["metrics"]
-        has_values = state in (TrialState.COMPLETE, TrialState.PRUNED) and all(key in metrics for key in self.metric_names)
+        has_values = state in (TrialState.COMPLETE, TrialState.PRUNED) and all(
+            key in metrics for key in self.metric_names
+        )
         return FrozenTrial(
             run=facts["run"],
             number=facts["number"],

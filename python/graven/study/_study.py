@@ -144,7 +144,9 @@ class Study(StudyRecord):
             live = Trial(self, self._here().searcher.adopt(found.run))
             live.params, live.user_attrs = found.params, found.user_attrs
         if state in (TrialState.PRUNED, TrialState.FAIL):
-            live._finish({"status": "pruned"} if state == TrialState.PRUNED else {"status": "failed", "reason": "told"}, [])
+            live._finish(
+                {"status": "pruned"} if state == TrialState.PRUNED else {"status": "failed", "reason": "told"}, []
+            )
         else:
             conclude(live, values)
         asked.pop(number, None)
@@ -241,5 +243,7 @@ def sampler_names(sampler: Sampler) -> list[str] | None:
     if isinstance(sampler, BaseSampler):
         return [sampler.name] if isinstance(sampler, BuiltInSampler) else None
     if not isinstance(sampler, Sequence):
-        raise InvalidInputError(f"{sampler!r} is no sampler", "give a name, or an instance of graven.samplers.BaseSampler")
+        raise InvalidInputError(
+            f"{sampler!r} is no sampler", "give a name, or an instance of graven.samplers.BaseSampler"
+        )
     return [sampler] if isinstance(sampler, str) else list(sampler)

@@ -47,7 +47,9 @@ class BaseTrial:
             raise InvalidInputError(f'the trial has no value for "{name}"')
         return self.params[name]
 
-    def suggest_float(self, name: str, low: float, high: float, *, step: float | None = None, log: bool = False) -> float:
+    def suggest_float(
+        self, name: str, low: float, high: float, *, step: float | None = None, log: bool = False
+    ) -> float:
         return float(self._settled(name))
 
     def suggest_int(self, name: str, low: int, high: int, step: int = 1, log: bool = False) -> int:
@@ -141,7 +143,7 @@ class FrozenTrial(BaseTrial):
 
     def _cells(self) -> dict[str, Any]:
         """Named as in Optuna's `trials_dataframe`."""
-        values = self.values or [None]
+        values: Sequence[float | None] = self.values or [None]
         cells: dict[str, Any] = {"number": self.number}
         cells |= {"value": values[0]} if len(values) == 1 else {f"values_{at}": one for at, one in enumerate(values)}
         cells |= {name: getattr(self, name) for name in ("datetime_start", "datetime_complete", "duration")}

@@ -48,7 +48,9 @@ class Trial(BaseTrial):
         """Its place in the study, from 0."""
         return self._native.number()
 
-    def suggest_float(self, name: str, low: float, high: float, *, step: float | None = None, log: bool = False) -> float:
+    def suggest_float(
+        self, name: str, low: float, high: float, *, step: float | None = None, log: bool = False
+    ) -> float:
         """A float from `low` to `high`, both included: any, on a log scale, or in steps."""
         among = FloatDistribution(low, high, log, step)
         return self._keep(name, among, float(self._native.suggest_float(name, among, self._choose(name, among))))
@@ -65,7 +67,9 @@ class Trial(BaseTrial):
             text = _values.param(choice)
             other = kept.setdefault((isinstance(text, bool), text), choice)
             if other is not choice and isinstance(text, str) and text.startswith("<") and other != choice:
-                raise InvalidInputError(f'two choices of "{name}" read {text}', "suggest a name, and look the object up")
+                raise InvalidInputError(
+                    f'two choices of "{name}" read {text}', "suggest a name, and look the object up"
+                )
         value = self._native.suggest_choice(name, [text for _, text in kept], self._choose(name, among))
         choice = kept.get((isinstance(value, bool), value), self.params.get(name, value))
         self.study._remember_choice(name, value, choice)

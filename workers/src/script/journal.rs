@@ -9,10 +9,9 @@ use std::{fs, mem, thread};
 
 use graven_client::journal::{Recorded, Refusal};
 use graven_client::run::Attempt;
-use graven_client::{Client, Lease};
+use graven_client::{Client, Lease, Lock};
 use graven_domain::run::Entry;
 use graven_values::{Code, Error, RequestId, Result, RunId, WorkerId};
-use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::batch::Batch;
 use super::spool::{Parcel, Spool};
@@ -27,18 +26,18 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// The same, for a call that can leave the rest to the spool.
 const SHORT_PATIENCE: Duration = Duration::from_secs(10);
 
+const FORK_PATIENCE: Duration = Duration::from_secs(2);
+
 pub struct Journal {
     shared: Arc<Shared>,
-    lease: Mutex<Option<Lease>>,
+    lease: Lock<Option<Lease>>,
 }
 
 struct Shared {
     client: Client,
     worker: WorkerId,
-    state: Mutex<State>,
-    spool: Mutex<Spool>,
-    sealed: Condvar,
-    answered: Condvar,
+    state: Lock<State>,
+    spool: Lock<Spool>,
 }
 
 #[derive(Default)]
@@ -71,14 +70,14 @@ enum Body {
 impl Journal {
     pub fn open(client: &Client) -> Result<Self> {
         let lease = client.lease()?;
-        let (worker, spool) = (lease.worker(), Mutex::new(Spool::new(client, lease.worker())?));
-        let (state, sealed, answered) = Default::default();
-        let shared = Arc::new(Shared { client: client.clone(), worker, state, spool, sealed, answered });
+        let (worker, spool) = (lease.worker(), Lock::new(Spool::new(client, lease.worker())?));
+
+        let shared = Arc::new(Shared { client: client.clone(), worker, state: Lock::default(), spool });
         for work in [Shared::keep_sealing, Shared::keep_sending] {
             let shared = shared.clone();
             thread::spawn(move || work(&shared));
         }
-        Ok(Self { shared, lease: Mutex::new(Some(lease)) })
+        Ok(Self { shared, lease: Lock::new(Some(lease)) })
     }
 
     pub fn client(&self) -> &Client {
@@ -128,6 +127,11 @@ impl Journal {
         self.wait(PATIENCE, &Stop::default())
     }
 
+    /// A child process may go on with this one's runs, so the log should know of them first.
+    pub fn prepare_for_fork(&self) {
+        drop(self.wait(FORK_PATIENCE, &Stop::default()));
+    }
+
     /// Like `flush`, but content with the spool if the log stays away.
     pub fn settle(&self, stop: &Stop) -> Result<()> {
         let Err(error) = self.wait(SHORT_PATIENCE, stop) else { return Ok(()) };
@@ -150,7 +154,7 @@ impl Journal {
                 }
                 _ => stop.check()?,
             }
-            self.shared.answered.wait_for(&mut state, TICK);
+            state = self.shared.state.wait(state, TICK);
         }
         Ok(state.position)
     }
@@ -181,7 +185,7 @@ impl Drop for Journal {
 impl Shared {
     fn shut(&self) {
         self.state.lock().closed = true;
-        self.sealed.notify_all();
+        self.state.announce();
     }
 
     fn seal(&self, state: &mut State) {
@@ -192,7 +196,7 @@ impl Shared {
                 entries: mem::take(&mut state.open).entries,
             };
             state.waiting.push_back(Waiting { since: Instant::now(), body: Body::Held(Arc::new(parcel)) });
-            self.sealed.notify_all();
+            self.state.announce();
         }
     }
 
@@ -229,20 +233,22 @@ impl Shared {
     }
 
     fn keep_sending(&self) {
-        let mut state = self.state.lock();
-        while !state.closed {
-            let Some(Waiting { body, .. }) = state.waiting.front().cloned() else {
-                self.sealed.wait(&mut state);
-                continue;
+        loop {
+            let state = self.state.lock_when(|state| state.closed || !state.waiting.is_empty());
+            let Some(Waiting { body, .. }) = state.waiting.front().filter(|_| !state.closed).cloned() else {
+                return;
             };
-            let sent = MutexGuard::unlocked(&mut state, || match body {
+            drop(state);
+            let sent = match body {
                 Body::Held(parcel) => parcel.send(&self.client),
-                Body::Spooled(file) => Parcel::read(&file)?.send(&self.client),
-            });
+                Body::Spooled(file) => Parcel::read(&file).and_then(|parcel| parcel.send(&self.client)),
+            };
+            let (mut state, failed) = (self.state.lock(), sent.is_err());
             state.trouble = sent.map(|recorded| state.deliver(recorded)).err();
-            self.answered.notify_all();
-            if state.trouble.is_some() {
-                MutexGuard::unlocked(&mut state, || thread::sleep(RETRY_AFTER));
+            drop(state);
+            self.state.announce();
+            if failed {
+                thread::sleep(RETRY_AFTER);
             }
         }
     }

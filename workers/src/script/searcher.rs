@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use graven_app::Follower;
 use graven_client::Client;
+use graven_client::Lock;
 use graven_client::run::Attempt;
 use graven_client::study::StudyEdit;
 use graven_client::trial::{Blank, Next, TrialRequest};
@@ -19,7 +20,6 @@ use graven_domain::study::{Due, StudyEvent, judge, values};
 use graven_samplers::Suggestion;
 use graven_values::{Error, Name, Params, Result, RunId};
 use jiff::Timestamp;
-use parking_lot::Mutex;
 
 use super::growth::{Asked, Growth, WITNESSES, Witness};
 use super::{Journal, Trial};
@@ -52,7 +52,7 @@ pub struct Searcher {
     name: Name,
     script: Script,
     warm_start: Option<WarmStart>,
-    state: Mutex<State>,
+    state: Lock<State>,
 }
 
 #[derive(Default)]
@@ -88,7 +88,7 @@ impl Searcher {
             name,
             script,
             warm_start,
-            state: Mutex::new(state),
+            state: Lock::new(state),
         }))
     }
 
@@ -202,8 +202,10 @@ impl Searcher {
     pub(super) fn say(&self, trial: &Trial, says: Says, bytes: usize) -> Result<()> {
         let (Attempt { run, attempt }, number) = (trial.attempt, trial.number);
         let mut state = self.state.lock();
-        // Its number may be another trial's by now.
-        state.ahead &= trial.foreseen.is_none_or(|then| then == state.disturbances);
+        self.mind_disturbances(&mut state);
+        // A trial that was sampled before a disturbance may have another number than the follower would give it.
+        let open = state.follower.study.progress().ok().and_then(|study| study.open.get(&number));
+        state.ahead &= open.is_some_and(|open| open.run == run);
         let event = match &says {
             _ if !state.ahead => None,
             Says::Described(description) if description.changes_params() => {

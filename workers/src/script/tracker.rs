@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use graven_client::Lock;
 use graven_client::run::Attempt;
 use graven_domain::metric::check_key;
 use graven_domain::run::{Description, Entry, Outcome, Says, Script};
 use graven_host::OwnMeter;
 use graven_values::{Error, Name, Params, Result, RunId};
 use jiff::Timestamp;
-use parking_lot::Mutex;
 
 use super::Journal;
 use crate::Stop;
@@ -20,7 +20,7 @@ const MAX_POINTS: usize = 5_000;
 pub struct Tracker {
     journal: Arc<Journal>,
     attempt: Attempt,
-    state: Mutex<State>,
+    state: Lock<State>,
 }
 
 #[derive(Default)]
@@ -51,7 +51,7 @@ impl Tracker {
 
     /// For a run that another process started.
     pub fn join(journal: Arc<Journal>, run: RunId) -> Self {
-        Self { journal, attempt: Attempt { run, attempt: 1 }, state: Mutex::default() }
+        Self { journal, attempt: Attempt { run, attempt: 1 }, state: Lock::default() }
     }
 
     pub fn attempt(&self) -> Attempt {
