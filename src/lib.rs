@@ -16,7 +16,7 @@ use graven_values::{Code, Error};
 
 use crate::commands::{Answer, Command};
 use crate::context::Context;
-pub use crate::context::Place;
+pub use crate::context::{Place, nearest_home};
 use crate::output::Output;
 pub use crate::output::start_tracing;
 

@@ -1,7 +1,8 @@
 //! Datasets.
 
 use graven_domain::dataset::Beside;
-use graven_values::{Hash, Name, PackId, Result, Stored};
+use graven_domain::reference::DataRef;
+use graven_values::{Error, Hash, Name, PackId, Result, Stored};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -39,6 +40,14 @@ pub struct Committed {
     /// False if the branch had these files already.
     pub changed: bool,
     pub commit: Commit,
+}
+
+/// Reads `REPO@BRANCH`.
+pub fn split_branch(text: &str) -> Result<(Name, Name)> {
+    match text.parse()? {
+        DataRef::Dataset { name, at: Some(branch) } => Ok((name, branch)),
+        _ => Err(Error::invalid(format!("{text:?} names no branch")).hint("write it as REPO@BRANCH")),
+    }
 }
 
 fn branch_of(dataset: &Name, branch: &Name) -> [Argument; 2] {

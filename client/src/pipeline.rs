@@ -59,7 +59,7 @@ pub struct Execution {
     pub current: Option<Model>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Step {
     pub name: String,
     pub require: Option<Vec<Condition>>,
@@ -69,7 +69,7 @@ pub struct Step {
     pub run: Option<StepRun>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct StepRun {
     pub run: RunId,
     #[serde(deserialize_with = "wire::lower")]

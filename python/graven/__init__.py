@@ -4,7 +4,19 @@ State lives in the nearest `.graven` folder, or in `GRAVEN_HOME`. With `GRAVEN_U
 works against a server.
 """
 
-from graven import _native, distributions, exceptions, importance, integration, logging, pruners, samplers, study, trial
+from graven import (
+    _native,
+    data,
+    distributions,
+    exceptions,
+    importance,
+    integration,
+    logging,
+    pruners,
+    samplers,
+    study,
+    trial,
+)
 from graven._display import Rows
 from graven._place import connect, query
 from graven.exceptions import (
@@ -17,6 +29,8 @@ from graven.exceptions import (
     ServiceError,
     TrialPruned,
 )
+from graven.execution import Execution
+from graven.pipeline import Pipeline, run_pipeline
 from graven.runs import RunRecord, get_run, search_runs
 from graven.study import Study, create_study, get_all_study_names, list_studies, load_study
 from graven.tracking import Run, start_run
@@ -27,9 +41,11 @@ __version__ = _native.VERSION
 __all__ = [
     "AccessError",
     "ConflictError",
+    "Execution",
     "GravenError",
     "InvalidInputError",
     "NotFoundError",
+    "Pipeline",
     "RejectedError",
     "Rows",
     "Run",
@@ -40,6 +56,7 @@ __all__ = [
     "TrialPruned",
     "connect",
     "create_study",
+    "data",
     "distributions",
     "exceptions",
     "get_all_study_names",
@@ -51,6 +68,7 @@ __all__ = [
     "logging",
     "pruners",
     "query",
+    "run_pipeline",
     "samplers",
     "search_runs",
     "start_run",

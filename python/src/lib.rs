@@ -3,7 +3,9 @@
 
 mod call;
 mod connection;
+mod data;
 mod inherited;
+mod pipeline;
 mod run;
 mod study;
 mod trial;
@@ -24,6 +26,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
     connection::register(module)?;
+    data::register(module)?;
+    pipeline::register(module)?;
     run::register(module)?;
     study::register(module)?;
     trial::register(module)

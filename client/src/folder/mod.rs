@@ -3,6 +3,7 @@
 mod checkout;
 mod commit;
 mod origin;
+mod status;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use graven_values::{Code, Error, Hash, Name, OrFail, Result, Stored};
 
 pub use commit::{Destination, FolderCommit};
 pub use origin::Origin;
+pub use status::Status;
 
 use crate::Client;
 use crate::dataset::Commit;

@@ -8,10 +8,9 @@ mod prune;
 mod status;
 mod verify;
 
-use graven_client::dataset::{Commit, Committed, Dataset};
+use graven_client::dataset::{Commit, Committed, Dataset, split_branch};
 use graven_domain::dataset::MAIN;
-use graven_domain::reference::DataRef;
-use graven_values::{Error, Name, Result};
+use graven_values::{Name, Result};
 use serde_json::json;
 
 use super::Answer;
@@ -64,11 +63,11 @@ impl Command {
             Self::Status(command) => command.run(context),
             Self::Diff(command) => command.run(context),
             Self::Merge { branch } => {
-                let (dataset, branch) = split(&branch)?;
+                let (dataset, branch) = split_branch(&branch)?;
                 show(context, &context.client()?.merge_branch(&dataset, &branch)?)
             }
             Self::Discard { branch } => {
-                let (dataset, branch) = split(&branch)?;
+                let (dataset, branch) = split_branch(&branch)?;
                 context.client()?.discard_branch(&dataset, &branch)?;
                 context.output.show(&json!({"dataset": dataset, "discarded": branch}), |_| {
                     format!("Discarded {dataset}@{branch}.")
@@ -96,13 +95,6 @@ impl Command {
                 context.output.show(&commits, |commits| text::table(&header, commits.iter().map(row)))
             }
         }
-    }
-}
-
-fn split(text: &str) -> Result<(Name, Name)> {
-    match text.parse()? {
-        DataRef::Dataset { name, at: Some(branch) } => Ok((name, branch)),
-        _ => Err(Error::invalid(format!("{text:?} names no branch")).hint("write it as REPO@BRANCH")),
     }
 }
 

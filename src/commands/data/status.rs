@@ -1,9 +1,9 @@
 //! `graven data status`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use graven_client::folder::{Folder, Origin};
-use graven_values::{Error, Result};
+use graven_client::folder::{Folder, Status};
+use graven_values::Result;
 use serde_json::json;
 
 use crate::commands::Answer;
@@ -21,20 +21,12 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Answer> {
-        let (dataset, commit, changes) = if let [version, dir] = &self.words[..] {
-            let client = context.client()?;
-            let version = client.commit(&version.to_string_lossy())?;
-            let changes = input::folder(context, dir)?.changes_since(&client.tree(&version.tree)?)?;
-            (version.dataset, version.commit, changes)
+        let Status { dataset, commit, changes } = if let [version, dir] = &self.words[..] {
+            context.client()?.status_since(&version.to_string_lossy(), &mut input::folder(context, dir)?)?
         } else {
-            let (mut folder, origin) = known(context, self.words.first())?;
-            let client = context.client()?;
-            let stored = client.commit(&format!("{}@{}", origin.dataset, origin.commit));
-            stored.map_err(|error| {
-                Error { message: format!("the folder's version is not stored: {}", error.message), ..error }
-                .hint("commit the folder to keep its files, or compare it with `graven data status REPO DIR`")
-            })?;
-            (origin.dataset, origin.commit, client.folder_status(&mut folder)?)
+            let known =
+                Folder::known(self.words.first().map(PathBuf::as_path), input::home(context).as_deref())?;
+            context.client()?.status_since_origin(known)?
         };
         let kinds = [("added", changes.added), ("removed", changes.removed), ("modified", changes.modified)];
         let mut report = json!({"dataset": dataset, "commit": commit});
@@ -50,17 +42,4 @@ impl Command {
             }
         })
     }
-}
-
-/// The folder that was named, or else the nearest one that has been committed or checked out.
-fn known(context: &Context, named: Option<&PathBuf>) -> Result<(Folder, Origin)> {
-    const HINT: &str = "name a version and a folder: `graven data status REPO DIR`";
-    let start =
-        input::folder(context, named.map_or(Path::new("."), |dir| dir)).map_err(|it| it.hint(HINT))?;
-    let path = start.path().to_owned();
-    let above = path.ancestors().skip(1).take_while(|_| named.is_none());
-    let mut folders = [start].into_iter().chain(above.filter_map(|dir| input::folder(context, dir).ok()));
-    folders.find_map(|folder| folder.origin().map(|origin| (folder, origin))).ok_or_else(|| {
-        Error::not_found(format!("{} has not been committed or checked out", path.display())).hint(HINT)
-    })
 }

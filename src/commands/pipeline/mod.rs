@@ -3,14 +3,13 @@
 mod plan;
 mod report;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use graven_client::Client;
 use graven_client::pipeline::{Execution, Status};
-use graven_files::{PipelineFile, read_pipeline};
-use graven_values::{Code, Error, ExecutionId, Name, OrFail, Result};
-use graven_workers::pipeline::{Executed, News, Pipeline, plan_of, remove_leftovers, wait_until_given_up};
+use graven_files::PipelineFile;
+use graven_values::{Code, Error, ExecutionId, Name, Result};
+use graven_workers::pipeline::{self, Executed, News, Pipeline, SCRIPT, plan_of};
 
 use self::report::Report;
 use super::Answer;
@@ -52,15 +51,20 @@ impl Command {
             Self::Run { file, set } => {
                 let (file, path) = read(&file, &set)?;
                 let (client, stop) = (context.client_near(&file.folder)?, stop_on_signal()?);
-                let pipeline = Pipeline { file, path, home: input::home(context), stop: &stop, show: &tell };
+                let pipeline = Pipeline {
+                    file,
+                    path,
+                    home: input::home(context),
+                    stop: &stop,
+                    show: &tell,
+                    functions: None,
+                };
                 conclude(context, &client, pipeline.run(&client)?)
             }
             Self::Resume { execution, file } => resume(context, execution, file),
             Self::Discard { execution } => {
                 let client = context.client()?;
-                wait_until_given_up(&client, execution, &stop_on_signal()?, || tell(News::Waiting))?;
-                client.discard_execution(execution)?;
-                remove_leftovers(execution);
+                pipeline::discard(&client, execution, &stop_on_signal()?, || tell(News::Waiting))?;
                 context.output.show(&Report::of(client.execution(execution)?), |_| {
                     format!("Discarded execution {execution}.")
                 })
@@ -84,17 +88,17 @@ impl Command {
 }
 
 fn read(path: &Path, set: &[String]) -> Result<(PipelineFile, PathBuf)> {
-    let file = read_pipeline(&input::read(path)?, path, set)?;
-    let name = path.file_name().unwrap_or_default();
-    let absolute =
-        fs::canonicalize(&file.folder).or_fail(Code::InvalidInput, "cannot find the file's folder")?;
-    Ok((file, absolute.join(name)))
+    pipeline::read(&input::read(path)?, path, set)
 }
 
 fn resume(context: &Context, id: ExecutionId, file: Option<PathBuf>) -> Result<Answer> {
     let near = file.as_deref().and_then(Path::parent).filter(|folder| folder.is_dir());
     let (client, stop) = (context.client_near(near.unwrap_or(Path::new(".")))?, stop_on_signal()?);
     let execution = client.execution(id)?;
+    if let Some(script) = execution.file.as_ref().and_then(|file| file.strip_prefix(SCRIPT)) {
+        return Err(Error::conflict(format!("the steps of execution {id} are functions of {script}"))
+            .hint(format!("call pipeline.resume(\"{id}\") there")));
+    }
     let path = file.or(execution.file.as_ref().map(PathBuf::from)).ok_or_else(|| {
         Error::conflict(format!("execution {id} has no file to resume from")).hint("run `graven fit` again")
     })?;
@@ -106,7 +110,8 @@ fn resume(context: &Context, id: ExecutionId, file: Option<PathBuf>) -> Result<A
     if has_other_gate(&file, &execution) {
         note("note: the gate stays as it was when the execution started");
     }
-    let pipeline = Pipeline { file, path, home: input::home(context), stop: &stop, show: &tell };
+    let pipeline =
+        Pipeline { file, path, home: input::home(context), stop: &stop, show: &tell, functions: None };
     conclude(context, &client, pipeline.resume(&client, &execution)?)
 }
 

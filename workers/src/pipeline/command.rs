@@ -1,4 +1,4 @@
-//! A step that is a command.
+//! A step that is a command, or a function in its place.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -89,17 +89,22 @@ impl Runner<'_> {
             self.folders.lay_out_model(watch.client, files)?;
         }
         let output = self.folders.fresh(OUTPUT)?;
-        let launch = self.launch(step, task.command, watch.attempt, &output);
-        let ended = match watch.run(launch, self.slot(step)?, reports) {
-            // The step's own fault, such as a missing program.
-            Err(error) if matches!(error.code, Code::InvalidInput | Code::NotFound) => {
-                return Ok(Go { ended: None, failure: Some(error.message), confusion: None });
-            }
-            ran => ran?.0,
+        let (ended, failure) = if let Some(functions) = self.pipeline.functions {
+            self.call(functions, step, reports)?
+        } else {
+            let launch = self.launch(step, task.command, watch.attempt, &output);
+            let ended = match watch.run(launch, self.slot(step)?, reports) {
+                // The step's own fault, such as a missing program.
+                Err(error) if matches!(error.code, Code::InvalidInput | Code::NotFound) => {
+                    return Ok(Go { ended: None, failure: Some(error.message), confusion: None });
+                }
+                ran => ran?.0,
+            };
+            let gated =
+                step.require.iter().flatten().flat_map(|one| [&one.metric].into_iter().chain(&one.current));
+            let failure = watch::failure(&ended, &step.resources, gated);
+            (ended, failure)
         };
-        let gated =
-            step.require.iter().flatten().flat_map(|one| [&one.metric].into_iter().chain(&one.current));
-        let failure = watch::failure(&ended, &step.resources, gated);
         let scored = failure.is_none() && step.require.is_some();
         let confusion = if scored { predictions::score(&output, reports)? } else { None };
         watch.send_full_batches(reports)?;

@@ -1,10 +1,13 @@
 //! `graven pipeline`: runs a pipeline's steps on this machine, and versions what they do to the data.
 
 mod command;
+mod declared;
 mod folders;
+mod function;
 mod intake;
 mod overtaken;
 mod predictions;
+mod program;
 mod study;
 
 use std::path::{Path, PathBuf};
@@ -16,14 +19,16 @@ use graven_client::pipeline::{Execution, Status};
 use graven_domain::job::{Code as JobCode, Source};
 use graven_domain::pipeline::{Intake, Keeps, PipelinePlan, StepPlan};
 use graven_domain::run::Outcome;
-use graven_files::{EvaluationData, Folder, PipelineFile, Step, Work};
+use graven_files::{EvaluationData, Folder, PipelineFile, Step, Work, read_pipeline};
 use graven_host::{Allocator, Checkout};
-use graven_values::{Code, Error, ExecutionId, Result, Stored};
+use graven_values::{Code, Error, ExecutionId, OrFail, Result, Stored};
 
-use self::folders::Folders;
 use walkdir::WalkDir;
 
-pub use self::folders::remove_leftovers;
+pub use self::declared::{Declared, Function};
+use self::folders::{Folders, remove_leftovers};
+pub use self::function::{Call, Functions, Returned, SCRIPT};
+use self::program::Program;
 use crate::Stop;
 use crate::execution::Driver;
 use crate::tune::TrialEnd;
@@ -48,6 +53,8 @@ pub struct Pipeline<'a> {
     pub home: Option<PathBuf>,
     pub stop: &'a Stop,
     pub show: &'a (dyn Fn(News) + Sync),
+    /// What is called in place of the commands, if a script declared the steps.
+    pub functions: Option<&'a Functions<'a>>,
 }
 
 pub struct Executed {
@@ -61,12 +68,6 @@ struct Runner<'a> {
     pipeline: &'a Pipeline<'a>,
     driver: &'a Driver,
     folders: Folders,
-}
-
-/// The code that the steps run, and that of it which was last stored.
-struct Program {
-    checkout: Checkout,
-    source: Option<Source>,
 }
 
 impl Pipeline<'_> {
@@ -95,7 +96,11 @@ impl Pipeline<'_> {
     }
 
     pub fn plan(&self) -> PipelinePlan {
-        plan_of(&self.file, &self.path)
+        let plan = plan_of(&self.file, &self.path);
+        match self.functions {
+            Some(_) => PipelinePlan { file: Some(format!("{SCRIPT}{}", self.path.display())), ..plan },
+            None => plan,
+        }
     }
 
     fn drive(&self, driver: &Driver, program: Program, evaluation: Option<Stored>) -> Executed {
@@ -115,11 +120,14 @@ impl Pipeline<'_> {
     }
 
     /// What is wrong here is found before anything is written.
-    fn program(&self) -> Result<Program> {
+    fn program(&self) -> Result<Program<'_>> {
+        if let Some(functions) = self.functions {
+            return Ok(Program { code: program::Code::Functions(functions), source: None });
+        }
         self.file.steps.iter().try_for_each(|step| Allocator::new(&step.resources).map(drop))?;
         let mut checkout = Checkout::open(&JobCode::Folder { path: self.file.folder.display().to_string() })?;
         self.not_source().iter().for_each(|path| checkout.leave_out(path));
-        Ok(Program { checkout, source: None })
+        Ok(Program { code: program::Code::Folder(checkout), source: None })
     }
 
     /// Source is kept whatever the gate says, so data must not pass for it.
@@ -169,6 +177,19 @@ impl Pipeline<'_> {
     }
 }
 
+/// A pipeline's file, and its absolute path. Each of `set` is a `KEY=VALUE`.
+pub fn read(bytes: &[u8], path: &Path, set: &[String]) -> Result<(PipelineFile, PathBuf)> {
+    let file = read_pipeline(bytes, path, set)?;
+    let folder = file.folder.canonicalize().or_fail(Code::InvalidInput, "cannot find the file's folder")?;
+    Ok((file, folder.join(path.file_name().unwrap_or_default())))
+}
+
+/// Gives up an execution that failed. `tell` is called if that has to wait.
+pub fn discard(client: &Client, id: ExecutionId, stop: &Stop, tell: impl FnOnce()) -> Result<()> {
+    wait_until_given_up(client, id, stop, tell)?;
+    client.discard_execution(id).map(|()| remove_leftovers(id))
+}
+
 pub fn plan_of(file: &PipelineFile, path: &Path) -> PipelinePlan {
     let step = |step: &Step| StepPlan { name: step.name.clone(), require: step.require.clone() };
     PipelinePlan {
@@ -186,7 +207,7 @@ pub fn plan_of(file: &PipelineFile, path: &Path) -> PipelinePlan {
 }
 
 /// A worker that was killed holds its execution until its lease runs out.
-pub fn wait_until_given_up(client: &Client, id: ExecutionId, stop: &Stop, tell: impl FnOnce()) -> Result<()> {
+fn wait_until_given_up(client: &Client, id: ExecutionId, stop: &Stop, tell: impl FnOnce()) -> Result<()> {
     let (began, mut tell) = (Instant::now(), Some(tell));
     while client.execution(id)?.status == Status::Running && began.elapsed() < graven_client::GIVEN_UP_WITHIN
     {
@@ -204,7 +225,7 @@ impl Runner<'_> {
             driver.stop.check()?;
             (self.pipeline.show)(News::Step(&step.name));
             let is_needed = file.steps.get(at + 1).is_some_and(|next| next.names(Folder::Model));
-            self.step(step, is_needed, program.source(&driver.client, file)?)?;
+            self.step(step, is_needed, program.source(&driver.client, &file.name)?)?;
             if driver.client.execution(driver.id)?.status != Status::Running {
                 return Ok(());
             }
@@ -225,7 +246,10 @@ impl Runner<'_> {
         };
         match end.outcome {
             Outcome::Completed if model_is_needed && end.files.is_none() && execution.product.is_none() => {
-                let reason = "it left no model in GRAVEN_OUTPUT, and the next step names {model}";
+                let reason = match self.pipeline.functions {
+                    Some(_) => "it left no model in `output`, and the next step takes `model`",
+                    None => "it left no model in GRAVEN_OUTPUT, and the next step names {model}",
+                };
                 end.outcome = Outcome::Failed { reason: reason.to_owned() };
             }
             Outcome::Completed => {
@@ -234,16 +258,5 @@ impl Runner<'_> {
             _ => {}
         }
         driver.client.finish_run(attempt, &end).map(drop)
-    }
-}
-
-impl Program {
-    /// Stores the source if it has changed, so that each step records the code that it really ran.
-    fn source(&mut self, client: &Client, file: &PipelineFile) -> Result<Option<&Source>> {
-        let stored = crate::source::store_if_changed(client, &mut self.checkout, || {
-            client.pipeline_packs(&file.name)
-        })?;
-        self.source = stored.or(self.source.take());
-        Ok(self.source.as_ref())
     }
 }
