@@ -17,6 +17,7 @@ use graven_values::{Code, Error};
 use crate::commands::{Answer, Command};
 use crate::context::Context;
 pub use crate::context::{Place, nearest_home};
+pub use crate::input::{choice, cores, duration, name_of, read, table_file};
 use crate::output::Output;
 pub use crate::output::start_tracing;
 

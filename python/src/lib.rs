@@ -4,7 +4,11 @@
 mod call;
 mod connection;
 mod data;
+mod fit;
+mod frame;
 mod inherited;
+mod market;
+mod model;
 mod pipeline;
 mod run;
 mod study;
@@ -28,6 +32,10 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     connection::register(module)?;
     data::register(module)?;
     pipeline::register(module)?;
+    fit::register(module)?;
+    frame::register(module)?;
+    market::register(module)?;
+    model::register(module)?;
     run::register(module)?;
     study::register(module)?;
     trial::register(module)

@@ -3,25 +3,19 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use graven_client::study::Ranked;
-use graven_domain::gate::{Check, Condition};
-use graven_domain::metric::Metrics;
+use graven_domain::gate::Condition;
 use graven_learners::{Metric, Options, Task};
-use graven_values::{Code, ExecutionId, Hash, Name, Real, Result};
-use graven_workers::fit::{Fit, FitRequest, Fitted, Progress};
-use serde::Serialize;
+use graven_values::{Code, Name, Result};
+use graven_workers::fit::{Fit, FitRequest, Progress, Report, usual_budget};
 
 use super::{Answer, study};
 use crate::context::{Context, stop_on_signal};
 use crate::output::{note, progress_bar};
 use crate::{input, text};
 
-const DEFAULT_BUDGET: Duration = Duration::from_secs(10);
-const BUDGET_WITH_TRIALS: Duration = Duration::from_secs(3600);
-
 #[derive(clap::Args)]
 pub struct Args {
-    /// A CSV or TSV file, which may be gzipped
+    /// A CSV or TSV file, which may be gzipped, or a Parquet file
     table: PathBuf,
     /// The column to predict
     #[arg(long, value_name = "COL")]
@@ -60,27 +54,6 @@ pub struct Args {
     seed: u64,
 }
 
-#[derive(Serialize)]
-struct Report {
-    model: Option<String>,
-    study: Name,
-    execution: ExecutionId,
-    dataset: Name,
-    commit: Option<Hash>,
-    task: String,
-    metric: String,
-    score: Option<Real>,
-    trials: u64,
-    passed: bool,
-    constant: bool,
-    refitted: bool,
-    held_out_rows: usize,
-    metrics: Metrics,
-    checks: Vec<Check>,
-    notes: Vec<String>,
-    top: Vec<Ranked>,
-}
-
 impl Args {
     pub fn run(self, context: &Context) -> Result<Answer> {
         let fit = Fit::new(self.request(context)?)?;
@@ -106,7 +79,7 @@ impl Args {
         drop(bar);
         let report = Report::new(&fit, fitted);
         report.notes[fit.problem.notes().len()..].iter().for_each(|text| note(format!("note: {text}")));
-        context.output.show(&report, Report::text)?;
+        context.output.show(&report, summary)?;
         Ok(report.passed.into())
     }
 
@@ -121,70 +94,35 @@ impl Args {
             name: self.name.unwrap_or_else(|| input::name_of(&self.table)),
             options: Options { target, task, metric, features, ignore, seed, threads: input::cores() },
             started: context.started,
-            budget: self.budget.unwrap_or(if self.trials.is_some() {
-                BUDGET_WITH_TRIALS
-            } else {
-                DEFAULT_BUDGET
-            }),
+            budget: self.budget.unwrap_or(usual_budget(self.trials.is_some())),
             trials: self.trials.map(|trials| trials as usize),
             top: self.top,
         })
     }
 }
 
-impl Report {
-    fn new(fit: &Fit, fitted: Fitted) -> Self {
-        let Fitted { id, execution, study, trials, top, constant, refitted } = fitted;
-        let (metrics, checks) =
-            execution.evaluation.map(|found| (found.metrics, found.checks)).unwrap_or_default();
-        let (metric, mut notes) = (fit.problem.metric().to_string(), fit.problem.notes().to_vec());
-        if constant {
-            notes.push("the model is constant: within the budget, nothing did better than one prediction for all rows".to_owned());
+fn summary(report: &Report) -> String {
+    let scores: Vec<_> =
+        report.metrics.iter().map(|(key, value)| format!("{key} {}", text::number(value.0))).collect();
+    let mut lines = vec![
+        format!(
+            "Best of {} trials in study {}, by cross-validated {}:\n",
+            report.trials, report.study, report.metric
+        ),
+        study::leaderboard::table(&report.top),
+        format!(
+            "\nTheir ensemble on {} rows that tuning never saw: {}",
+            report.held_out_rows,
+            scores.join(", ")
+        ),
+    ];
+    lines.extend(report.checks.iter().map(text::check));
+    lines.push(match report.model.as_ref().zip(report.commit) {
+        None => "The data and the model were discarded.".to_owned(),
+        Some((model, commit)) => {
+            let refit = if report.refitted { ", refitted on all rows" } else { "" };
+            format!("Registered {model}{refit}. The data is {}@{}.", report.dataset, commit.short())
         }
-        Self {
-            passed: execution.model.is_some(),
-            model: execution.model,
-            study,
-            execution: id,
-            dataset: fit.request.name.clone(),
-            commit: execution.commit,
-            task: fit.problem.task().to_string(),
-            score: metrics.get(&metric).copied(),
-            metric,
-            trials,
-            constant,
-            refitted,
-            held_out_rows: fit.problem.held_out_rows(),
-            metrics,
-            checks,
-            notes,
-            top,
-        }
-    }
-
-    fn text(&self) -> String {
-        let scores: Vec<_> =
-            self.metrics.iter().map(|(key, value)| format!("{key} {}", text::number(value.0))).collect();
-        let mut lines = vec![
-            format!(
-                "Best of {} trials in study {}, by cross-validated {}:\n",
-                self.trials, self.study, self.metric
-            ),
-            study::leaderboard::table(&self.top),
-            format!(
-                "\nTheir ensemble on {} rows that tuning never saw: {}",
-                self.held_out_rows,
-                scores.join(", ")
-            ),
-        ];
-        lines.extend(self.checks.iter().map(text::check));
-        lines.push(match self.model.as_ref().zip(self.commit) {
-            None => "The data and the model were discarded.".to_owned(),
-            Some((model, commit)) => {
-                let refit = if self.refitted { ", refitted on all rows" } else { "" };
-                format!("Registered {model}{refit}. The data is {}@{}.", self.dataset, commit.short())
-            }
-        });
-        lines.join("\n")
-    }
+    });
+    lines.join("\n")
 }

@@ -8,10 +8,11 @@ use std::path::PathBuf;
 
 use graven_client::Client;
 use graven_domain::reference::ModelRef;
-use graven_learners::{Model, Predictions};
-use graven_models::{Predictor, Trust};
+use graven_learners::Predictions;
+use graven_models::Trust;
 use graven_table::{Column, Table, spreadsheet_safe};
 use graven_values::{Code, Error, OrFail, Result, Stored};
+use graven_workers::predict::Loaded;
 use serde_json::{Map, Value, json};
 
 use super::Answer;
@@ -89,15 +90,7 @@ impl Args {
 }
 
 pub fn predict(client: &Client, files: &Stored, table: &Table, trust: Trust) -> Result<Predictions> {
-    // A model of graven's own is one file, which needs no folder.
-    if files.files == 1
-        && let Ok(bytes) = client.read_file(files, Model::FILE)
-    {
-        return Predictor::from(Model::decode(&bytes)?).predict(table, input::cores());
-    }
-    let folder = tempfile::tempdir().or_fail(Code::Unavailable, "cannot make a folder for the model")?;
-    client.restore(files, folder.path())?;
-    Predictor::open(folder.path(), trust)?.predict(table, input::cores())
+    Loaded::fetch(client, files, trust)?.predictor.predict(table, input::cores())
 }
 
 impl Rows<'_> {

@@ -3,6 +3,7 @@
 pub mod fit;
 pub mod market;
 pub mod pipeline;
+pub mod predict;
 pub mod script;
 pub mod tune;
 pub mod webhook;

@@ -25,7 +25,7 @@ impl Categories {
 }
 
 /// From here on a float no longer tells whole numbers apart, so long ids are kept as text.
-const EXACT: f64 = (1u64 << 53) as f64;
+pub(crate) const EXACT: f64 = (1u64 << 53) as f64;
 
 impl Column {
     pub fn categories(&self) -> Cow<'_, Categories> {
@@ -81,6 +81,9 @@ impl Column {
 
     /// A distinct cell's text as a category, or None for a gap.
     pub(crate) fn label(&self, code: usize) -> Option<Cow<'_, str>> {
+        if self.source.dictionary.typed().is_some_and(|typed| typed.values[code].is_nan()) {
+            return None;
+        }
         let cell = spelling::bare(self.source.dictionary.cell(code));
         let gap =
             if self.source.reading.is_some() { spelling::is_gap_among_values } else { spelling::is_gap };
@@ -147,7 +150,7 @@ fn number_label(value: f64, cell: &str) -> String {
     if value.is_finite() && value.abs() >= EXACT { cell.to_owned() } else { (value + 0.0).to_string() }
 }
 
-fn date_label(seconds: f64) -> Option<String> {
+pub(crate) fn date_label(seconds: f64) -> Option<String> {
     let moment = jiff::Timestamp::from_microsecond((seconds * 1e6).round() as i64).ok()?.to_string();
     Some(moment.trim_end_matches("T00:00:00Z").to_owned())
 }

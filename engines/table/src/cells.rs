@@ -6,24 +6,46 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use crate::typed::Typed;
+
 /// Cells in the order of their first rows. Only the first `Cells::INDEXED` are sure to be distinct.
 #[derive(Debug, Default)]
 pub struct Dictionary {
     text: String,
     ends: Vec<u32>,
     lines: Vec<u32>,
+    /// In place of `text` and `ends`.
+    typed: Option<Box<Typed>>,
 }
 
 impl Dictionary {
+    pub fn of(typed: Typed, lines: Vec<u32>) -> Self {
+        Self { lines, typed: Some(Box::new(typed)), ..Self::default() }
+    }
+
+    pub fn typed(&self) -> Option<&Typed> {
+        self.typed.as_deref()
+    }
+
     pub fn len(&self) -> usize {
-        self.ends.len()
+        self.typed().map_or(self.ends.len(), |typed| typed.values.len())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.text.len()
     }
 
     pub fn cell(&self, code: usize) -> &str {
-        &self.text[self.span(code)]
+        let texts = self.typed().map_or(self, Typed::texts);
+        &texts.text[texts.span(code)]
     }
 
-    /// The line of the file on which the cell first stands.
+    pub fn push(&mut self, cell: &str) {
+        self.text.push_str(cell);
+        self.ends.push(self.text.len() as u32);
+    }
+
+    /// The line of the file on which the cell first stands, or its row in a frame.
     pub fn line(&self, code: usize) -> u32 {
         self.lines[code]
     }
@@ -60,7 +82,12 @@ const LONG: Key = 1 << 63;
 
 impl Cells {
     /// The index stops growing here, so that a column of all-distinct cells stays in the cache.
-    const INDEXED: usize = 1 << 15;
+    pub const INDEXED: usize = 1 << 15;
+
+    /// A finished column, to which nothing is pushed.
+    pub fn of(dictionary: Dictionary, codes: Vec<u32>) -> Self {
+        Self { dictionary, codes, ..Self::default() }
+    }
 
     pub fn push(&mut self, cell: &str, line: u32) {
         let code = self.code(cell, line);
@@ -93,8 +120,7 @@ impl Cells {
             return code;
         }
         let code = dictionary.len() as u32;
-        dictionary.text.push_str(cell);
-        dictionary.ends.push(dictionary.text.len() as u32);
+        dictionary.push(cell);
         dictionary.lines.push(line);
         if index.len() < Self::INDEXED {
             index.insert_unique(hash, (key, code), |(key, _)| hasher.hash_one(key));

@@ -43,6 +43,9 @@ pub(crate) struct Draft {
 
 impl Draft {
     pub fn new(cells: Cells) -> Self {
+        if let Some(reading) = cells.dictionary.typed().map(Reading::of) {
+            return Self { cells, reading: Some(reading) };
+        }
         let reading = [Scale::Numbers, Scale::Dates].into_iter().find_map(|scale| {
             let reading = Reading::scan(&cells.dictionary, scale, cells.dictionary.len() / 10 + 1);
             is_of_values(&reading, &cells).then_some(reading)

@@ -9,10 +9,9 @@ use graven_values::{Error, Result};
 
 use crate::limits;
 
-const OTHER_FORMATS: [(&[u8], &str); 8] = [
+const OTHER_FORMATS: [(&[u8], &str); 7] = [
     (b"PK\x03\x04", "an xlsx workbook or a zip archive"),
     (b"\xd0\xcf\x11\xe0", "an xls workbook"),
-    (b"PAR1\x15", "a Parquet file"),
     (b"ARROW1\0", "an Arrow file"),
     (b"\x28\xb5\x2f\xfd", "compressed with zstd"),
     (b"\xfd7zXZ", "compressed with xz"),

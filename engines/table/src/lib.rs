@@ -1,8 +1,9 @@
-//! Typed tables from files as people save them, and what differs between two of them.
+//! Typed tables from data frames and from files as people save them, and what differs between two of them.
 //!
 //! A format's module turns bytes into named columns of cells. Each column keeps its distinct cells
 //! once, and is read as numbers, dates or categories by the rules in `spelling`.
 
+mod arrow;
 mod categories;
 mod cells;
 mod column;
@@ -19,7 +20,9 @@ mod spreadsheet;
 mod table;
 mod threads;
 mod totals;
+mod typed;
 
+pub use arrow::Frame;
 pub use categories::Categories;
 pub use column::{Column, Kind};
 pub use spreadsheet::spreadsheet_safe;

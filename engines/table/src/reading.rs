@@ -7,6 +7,7 @@ use std::collections::HashSet;
 
 use crate::cells::Dictionary;
 use crate::spelling::{self, Meaning, Style, date, number};
+use crate::typed::{Form, Typed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scale {
@@ -70,6 +71,13 @@ pub struct Reading {
 }
 
 impl Reading {
+    pub fn of(typed: &Typed) -> Self {
+        // In a CSV file, these fractions would show how the other columns write theirs.
+        let proof = Proof { american: typed.form == Form::Fraction, european: false };
+        let (scale, values, open) = (typed.scale(), typed.values.clone(), Vec::new());
+        Self { scale, found: values.len(), values, fault: None, proof, strays: 0, has_unit: false, open }
+    }
+
     /// Gives up once there are more than `tolerated` strays.
     pub fn scan(dictionary: &Dictionary, scale: Scale, tolerated: usize) -> Self {
         let (values, open, proof) = (Vec::with_capacity(dictionary.len()), Vec::new(), Proof::default());

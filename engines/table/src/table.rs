@@ -2,6 +2,7 @@
 
 use graven_values::{Error, Result};
 
+use crate::arrow::parquet;
 use crate::cells::Cells;
 use crate::column::{Column, Draft};
 use crate::reading::{Habits, Proof, Scale};
@@ -30,19 +31,22 @@ impl Sheet {
     /// Gzip may expand to `most` bytes. The threads suit the table's size.
     pub fn parse(bytes: &[u8], name: &str, most: usize) -> Result<(Self, Threads)> {
         let bytes = decode::gunzip(bytes, name, most)?;
+        if parquet::is_parquet(&bytes) {
+            return parquet::read(&bytes, name, most);
+        }
         let threads = Threads::for_bytes(bytes.len());
         Ok((delimited::read(&decode::text(&bytes, name)?, name, &threads)?, threads))
     }
 }
 
 impl Table {
-    /// Reads CSV or TSV, plain or gzipped. `name` is for messages.
+    /// Reads CSV, TSV or Parquet, plain or gzipped. `name` is for messages.
     pub fn parse(bytes: &[u8], name: &str) -> Result<Self> {
         let (sheet, threads) = Sheet::parse(bytes, name, limits::TEXT_BYTES)?;
         Self::from_sheet(sheet, name, &threads)
     }
 
-    fn from_sheet(sheet: Sheet, name: &str, threads: &Threads) -> Result<Self> {
+    pub(crate) fn from_sheet(sheet: Sheet, name: &str, threads: &Threads) -> Result<Self> {
         let decimal_point_usual = sheet.decimal_point_usual;
         let (names, columns) = header::named_columns(&sheet.names, sheet.columns, header::is_leftover);
         if columns.first().is_none_or(|cells| cells.codes.is_empty()) {

@@ -9,12 +9,16 @@ const WORDS: [&str; 6] = ["total", "totals", "grand total", "sum", "summe", "ges
 
 /// Fails if the last row alone says "Total" and has a number that sums those above it.
 pub fn refuse(table: &Table) -> Result<()> {
-    let mut lines = table.columns().iter().filter_map(|column| {
-        let (&last, above) = column.codes.split_last()?;
-        let dictionary = &column.source.dictionary;
-        let word = dictionary.cell(last as usize).trim().trim_end_matches(':').to_lowercase();
-        (WORDS.contains(&word.as_str()) && !above.contains(&last)).then(|| dictionary.line(last as usize))
-    });
+    let mut lines = table
+        .columns()
+        .iter()
+        .filter(|column| column.source.dictionary.typed().is_none())
+        .filter_map(|column| {
+            let (&last, above) = column.codes.split_last()?;
+            let dictionary = &column.source.dictionary;
+            let word = dictionary.cell(last as usize).trim().trim_end_matches(':').to_lowercase();
+            (WORDS.contains(&word.as_str()) && !above.contains(&last)).then(|| dictionary.line(last as usize))
+        });
     match lines.next() {
         Some(line) if table.columns().iter().any(ends_with_its_sum) => {
             Err(Error::invalid(format!("line {line} of {} is a row of totals", table.name()))

@@ -10,9 +10,9 @@ mod tags;
 
 use std::path::{Path, PathBuf};
 
-use graven_domain::market::tags::folded;
 use graven_table::Table;
-use graven_values::{Error, LearnwareId, Name, Result};
+use graven_values::{LearnwareId, Result};
+use graven_workers::market::{tag_list, with_market_settings};
 
 pub use search::table as results;
 
@@ -88,22 +88,8 @@ impl Args {
     }
 }
 
-/// A client's hints name the settings of the user's own server.
-fn with_market_settings(mut error: Error) -> Error {
-    let names_settings = |hint: &&mut String| hint.contains("GRAVEN_URL") || hint.contains("GRAVEN_TOKEN");
-    if let Some(hint) = error.hint.as_mut().filter(names_settings) {
-        hint.push_str("; a market's settings are --market or GRAVEN_MARKET_URL, and GRAVEN_MARKET_TOKEN");
-    }
-    error
-}
-
 fn table(path: &Path) -> Result<Table> {
     input::table_file(path)?.parse()
-}
-
-/// As typed: `Finance, credit,` is `finance` and `credit`.
-fn tag_list(typed: &[String]) -> Vec<Name> {
-    typed.iter().filter(|tag| !tag.trim().is_empty()).map(|tag| folded(tag)).collect()
 }
 
 fn tell(notes: &[String]) {

@@ -46,9 +46,7 @@ impl Sketching {
     /// For the `table` that was read from `path`.
     pub fn recipe(self, path: &Path, table: &Table) -> Result<Recipe> {
         let kind = self.kind.map(|name| input::choice::<Kind>(&name, "kind of sketch")).transpose()?;
-        let holds_files =
-            |folder: &&Path| table.columns().iter().any(|column| folder.join(column.text(0)).is_file());
-        let images = path.parent().filter(holds_files).map(Path::to_owned);
+        let images = Recipe::images_beside(path, table);
         Ok(Recipe { kind: kind.unwrap_or_default(), ignore: self.ignore, images, threads: input::cores() })
     }
 }

@@ -130,7 +130,7 @@ fn files(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// People keep their training table beside the script that learned from it.
 fn refuse_rows(file: &Path, data: &Table) -> Result<()> {
-    if !has_extension(file, &["csv", "tsv", "gz"]) {
+    if !has_extension(file, &["csv", "tsv", "gz", "parquet"]) {
         return Ok(());
     }
     let Ok(table) = Table::parse(&read(file)?, &name(file)) else { return Ok(()) };

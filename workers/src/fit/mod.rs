@@ -1,8 +1,10 @@
 //! `graven fit`: a built-in pipeline whose steps run in this process, and whose training step is a study.
 
 mod evaluate;
+mod report;
 mod request;
 mod train;
+mod unrecorded;
 
 use std::time::{Duration, Instant};
 
@@ -18,7 +20,9 @@ use graven_learners::{Model, Search};
 use graven_values::{ExecutionId, Name, Result};
 
 pub(crate) use evaluate::training_table;
-pub use request::{Fit, FitRequest, TableFile};
+pub use report::Report;
+pub use request::{Fit, FitRequest, TableFile, frame_name, usual_budget};
+pub use unrecorded::learn;
 
 use self::request::{EVALUATE, PREPARE, REFIT, TRAIN};
 use crate::Stop;

@@ -6,7 +6,7 @@ use graven_domain::gate::Condition;
 use graven_domain::model::TableFacts;
 use graven_domain::pipeline::{Keeps, PipelinePlan, StepPlan};
 use graven_learners::{Options, Problem};
-use graven_table::Table;
+use graven_table::{Frame, Table};
 use graven_values::{Error, Hash, Name, Params, Result, Value};
 
 pub const PREPARE: &str = "prepare";
@@ -37,6 +37,21 @@ pub struct Fit {
     pub request: FitRequest,
     pub problem: Problem,
     columns: Vec<String>,
+}
+
+/// With a number of trials, time is only a safeguard.
+pub fn usual_budget(counts_trials: bool) -> Duration {
+    Duration::from_secs(if counts_trials { 3600 } else { 10 })
+}
+
+/// The target and a hash of the columns' names, so that more rows make a new version of the same model.
+/// Where columns have no names of their own, only the `content` tells two tables apart.
+pub fn frame_name(frame: &Frame, target: &str, content: Option<&[u8]>) -> Name {
+    let mut columns: Vec<_> = frame.names().collect();
+    columns.sort_unstable();
+    let hash = Hash::of(content.unwrap_or([target, &columns.join("\n")].join("\n").as_bytes()));
+    let target: String = target.chars().take(40).collect();
+    Name::from_lossy(&format!("{target}-{}", hash.short()))
 }
 
 impl TableFile {

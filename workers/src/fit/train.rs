@@ -11,6 +11,8 @@ use graven_values::{Name, Result};
 use super::{Fit, Progress};
 use crate::execution::Driver;
 
+pub const SAMPLER: &str = "tpe";
+
 impl Fit {
     /// Returns how many trials were completed.
     pub(super) fn tune(
@@ -21,7 +23,7 @@ impl Fit {
         show: impl Fn(Progress),
     ) -> Result<u64> {
         let (client, metric) = (&driver.client, self.problem.metric());
-        let (samplers, seed) = (vec!["tpe".to_owned()], Some(self.request.options.seed));
+        let (samplers, seed) = (vec![SAMPLER.to_owned()], Some(self.request.options.seed));
         let declaration = Declaration {
             objectives: vec![Objective { metric: metric.to_string(), direction: metric.direction() }],
             space: SpaceChoice::Inline(self.problem.space()),

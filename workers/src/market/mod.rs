@@ -5,6 +5,7 @@ pub mod publish;
 pub mod reuse;
 pub mod search;
 
+mod asking;
 mod assess;
 mod copy;
 mod fetch;
@@ -13,5 +14,6 @@ mod points;
 mod spec;
 mod trial;
 
+pub use asking::{tag_list, with_market_settings};
 pub use fetch::fetch;
 pub use spec::{Preview, Recipe, Spec, preview};

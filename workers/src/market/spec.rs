@@ -33,6 +33,14 @@ pub struct Recipe {
     pub threads: usize,
 }
 
+impl Recipe {
+    /// The folder of the table's file, if its first row names a file there.
+    pub fn images_beside(path: &std::path::Path, table: &Table) -> Option<PathBuf> {
+        let folder = path.parent()?;
+        table.columns().iter().any(|column| folder.join(column.text(0)).is_file()).then(|| folder.to_owned())
+    }
+}
+
 pub struct Preview {
     pub island: Option<IslandId>,
     pub sketch: Value,

@@ -2,6 +2,7 @@ mod categories;
 mod diff;
 mod diff_edits;
 mod files;
+mod frames;
 mod hashes;
 mod properties;
 mod refusals;
