@@ -159,8 +159,8 @@ def reuse(
         raise InvalidInputError("there is no learnware to reuse", "give a hit of a search, or its id")
     place, (table, column) = _place.here(), _rows(data, target)
     asked = {"learnwares": parts, "target": column, "method": method, "name": name, "commands": allow_commands}
-    asked["seed"] = _fit.whole("seed", seed, 0, 2**63 - 1)
-    reused = _native.market_reuse(place.connection(), market, table, asked)
+    seed = _fit.whole("seed", seed, 0, 2**63 - 1)
+    reused = _native.market_reuse(place.connection(), market, table, {**asked, "seed": seed})
     model = Model(place, _native.model(place.connection(), reused["model"]), allow_commands)
     model.notes = reused["notes"]
     return model

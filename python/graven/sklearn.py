@@ -62,7 +62,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _checked(self, X: Any, y: Any, dtype: Any) -> tuple[Any, NDArray[Any]]:
         if y is None:
             raise InvalidInputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        vars(self).pop("model_", None)
+        if hasattr(self, "model_"):
+            delattr(self, "model_")
         X = self._rows(X, reset=True)
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
         check_consistent_length(X, y)
