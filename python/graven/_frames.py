@@ -74,6 +74,10 @@ def _parts(data: Any, names: Sequence[str] | None) -> tuple[object, list[_Column
     if _is_pandas(data, "DataFrame"):
         own, columns = _names(data), [column for _, column in data.items()]
     elif hasattr(data, "__arrow_c_stream__") and not _is_pandas(data, "Series"):
+        polars = sys.modules.get("polars")
+        # polars gives a column of None alone a buffer, which Arrow's reader refuses.
+        if polars is not None and isinstance(data, polars.DataFrame) and polars.Null in data.dtypes:
+            data = data.cast({polars.Null: polars.Float64})
         return data.__arrow_c_stream__(), []
     elif isinstance(data, Mapping):
         own, columns = [str(name) for name in data], list(data.values())

@@ -2,11 +2,12 @@
 
 import os
 
-import graven
 import numpy
 import pandas
 import polars
 import pytest
+
+import graven
 
 
 def loans(seed):

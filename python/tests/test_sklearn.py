@@ -2,7 +2,6 @@
 
 import pickle
 
-import graven
 import numpy
 import pandas
 import polars
@@ -12,6 +11,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
+
+import graven
 
 
 @pytest.mark.parametrize("kind", [graven.GravenClassifier, graven.GravenRegressor])

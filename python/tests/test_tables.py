@@ -6,12 +6,13 @@ import pickle
 import signal
 from pathlib import Path
 
-import graven
 import numpy
 import pandas
 import polars
 import pyarrow
 import pytest
+
+import graven
 
 QUICK = {"trials": 2, "threads": 1}
 
@@ -94,6 +95,14 @@ def test_labels_join_a_stream_of_several_batches():
     assert numpy.abs(model.predict(frame) - 3 * values).mean() < 0.5
     with pytest.raises(graven.InvalidInputError, match="no probabilities"):
         model.predict_proba(frame)
+
+
+@pytest.mark.parametrize("make", [pandas.DataFrame, polars.DataFrame, pyarrow.table, dict])
+def test_a_column_of_none_alone_is_gaps(make):
+    frame = table()[["size", "town", "y"]]
+    model = graven.fit(frame, "y", **QUICK)
+    row = make({"size": [None], "town": [None]})
+    assert model.predict_proba(row).tolist() == model.predict_proba(frame[:1]).tolist()
 
 
 def test_unnamed_tables_share_a_name_only_if_they_are_versions_of_one():
