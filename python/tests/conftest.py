@@ -1,7 +1,9 @@
 """Each test has a working folder with a home in it, and can start a server."""
 
+import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -63,12 +65,15 @@ def script(tmp_path):
         file = tmp_path / f"script_{len(started)}.py"
         file.write_text(textwrap.dedent(source))
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        started.append(Script([sys.executable, "-u", file, *map(str, args)], text=True, **pipes))
+        started.append(
+            Script([sys.executable, "-u", file, *map(str, args)], text=True, start_new_session=True, **pipes)
+        )
         return started[-1]
 
     yield start
     for process in started:
-        process.kill()
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 

@@ -3,8 +3,9 @@
 import pickle
 from pathlib import Path
 
-import graven
 import pytest
+
+import graven
 from graven import data
 
 

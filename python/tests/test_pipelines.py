@@ -9,8 +9,9 @@ import threading
 import traceback
 from pathlib import Path
 
-import graven
 import pytest
+
+import graven
 
 
 def deliver(name, text):

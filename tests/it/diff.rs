@@ -62,7 +62,7 @@ fn a_file_that_is_no_table_is_just_modified() {
             ("a.py", "f(a,b)\ng(c,d)\n", "f(a,b)\n"),
             ("b.txt", "some\nwords\n", "other\nwords\n"),
             ("c.csv", "a,b\n1,2\n", "a,b\n1,2\n3,4\n5,6,7\n"),
-            ("d.parquet", "PAR1", "PAR1."),
+            ("d.feather", "ARROW1", "ARROW1."),
             ("e.txt", "a\tb\nx\ty\n", "\"a\";b\r\nx;y\r\n"),
         ],
     );
@@ -74,7 +74,7 @@ fn a_file_that_is_no_table_is_just_modified() {
     let notes = column(&modified, "/note");
     assert!(notes[0].is_null() && notes[1].is_null(), "{notes:?}");
     assert!(notes[2].as_str().unwrap().starts_with("line 4 of c.csv has 3 cells"));
-    assert_eq!(notes[3], "only CSV and TSV are compared by rows");
+    assert_eq!(notes[3], "only CSV, TSV and Parquet are compared by rows");
     assert!(home.run("data diff d d@new e.txt").out.contains("same rows, saved differently"));
 }
 

@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 use std::{fs, mem, thread};
 
@@ -26,7 +26,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// The same, for a call that can leave the rest to the spool.
 const SHORT_PATIENCE: Duration = Duration::from_secs(10);
 
-const FORK_PATIENCE: Duration = Duration::from_secs(2);
+/// The same, for what is merely better done than not.
+const BRIEF_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Journal {
     shared: Arc<Shared>,
@@ -129,7 +130,7 @@ impl Journal {
 
     /// A child process may go on with this one's runs, so the log should know of them first.
     pub fn prepare_for_fork(&self) {
-        drop(self.wait(FORK_PATIENCE, &Stop::default()));
+        drop(self.wait(BRIEF_PATIENCE, &Stop::default()));
     }
 
     /// Like `flush`, but content with the spool if the log stays away.
@@ -169,9 +170,11 @@ impl Journal {
                 "what could not be sent waits in {}; the next command or script that reaches this log sends it",
                 folder.display()
             );
-            // Giving it up would wait for the same server.
-            mem::forget(lease);
         }
+        // Giving the lease up would wait for a server that is away, and it runs out by itself.
+        let (done, given_up) = mpsc::channel::<()>();
+        thread::spawn(move || drop((lease, done)));
+        let _ = given_up.recv_timeout(BRIEF_PATIENCE);
         settled
     }
 }

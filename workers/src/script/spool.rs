@@ -75,7 +75,9 @@ impl Spool {
 
     /// Lets go of the folder, and returns it if batches still wait there.
     pub fn release(&mut self) -> Option<PathBuf> {
-        self.held.take().filter(|held| held.remove().is_err()).map(|held| held.folder)
+        let is_in_use =
+            |held: &Held| held.remove().is_err_and(|cause| cause.kind() == ErrorKind::DirectoryNotEmpty);
+        self.held.take().filter(is_in_use).map(|held| held.folder)
     }
 }
 
