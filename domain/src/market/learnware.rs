@@ -18,6 +18,7 @@ const MAX_TAGS: usize = 50;
 pub enum Format {
     Graven,
     Onnx,
+    Lightgbm,
     /// It runs a command of its owner's, so only where a user has agreed to that.
     Command,
 }

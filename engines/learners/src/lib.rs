@@ -6,6 +6,7 @@
 pub mod adapt;
 mod booster;
 mod features;
+pub mod foreign;
 mod frame;
 mod loss;
 mod metric;

@@ -10,6 +10,7 @@ use graven_values::{Code, Error, OrFail, Result};
 use walkdir::WalkDir;
 
 use crate::layout::{Layout, cannot, has_extension, is_within, name, read};
+use crate::lightgbm::Lightgbm;
 use crate::manifest::Manifest;
 use crate::onnx::Onnx;
 
@@ -45,6 +46,7 @@ pub fn export(from: &Path, to: &Path, data: &Table, hints: Hints) -> Result<Expo
             notes
         }
         Layout::Onnx(file, manifest) => onnx(&file, manifest, to, data, hints)?,
+        Layout::Lightgbm(file, manifest) => lightgbm(&file, manifest, to, data, hints)?,
         Layout::Composite => {
             return Err(Error::invalid(
                 "a model made by reuse holds other owners' models, so it cannot be published",
@@ -71,6 +73,23 @@ fn onnx(file: &Path, mut manifest: Manifest, to: &Path, data: &Table, hints: Hin
         copy(&file.with_file_name(weights), &to.join(weights))?;
     }
     manifest.write(to).map(|()| notes)
+}
+
+fn lightgbm(
+    file: &Path,
+    mut manifest: Manifest,
+    to: &Path,
+    data: &Table,
+    hints: Hints,
+) -> Result<Vec<String>> {
+    let offered = offered(&mut manifest, data, hints)?;
+    let columns = Lightgbm::open(file, manifest.clone())?.columns(&offered, data)?;
+    manifest.columns = columns.iter().map(|column| column.name().to_owned()).collect();
+    copy(file, &to.join("model.txt"))?;
+    manifest.write(to)?;
+    Ok(vec![
+        "a LightGBM model is published as it is, with its category values and each column's range".into(),
+    ])
 }
 
 fn command(

@@ -1,4 +1,4 @@
-//! Tells a model's format from the names of its files.
+//! Tells a model's format from its files.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -8,6 +8,7 @@ use graven_domain::market::learnware::Format;
 use graven_learners::Model;
 use graven_values::{Code, Error, OrFail, Result};
 
+use crate::lightgbm;
 use crate::manifest::Manifest;
 use crate::reuse::Composite;
 
@@ -21,6 +22,7 @@ pub enum Layout {
     /// The manifest has a command.
     Command(Manifest),
     Composite,
+    Lightgbm(PathBuf, Manifest),
 }
 
 /// Loads and runs nothing.
@@ -28,6 +30,7 @@ pub fn format_of(folder: &Path) -> Result<Format> {
     Ok(match Layout::of(folder)? {
         Layout::Graven(_) => Format::Graven,
         Layout::Onnx(..) => Format::Onnx,
+        Layout::Lightgbm(..) => Format::Lightgbm,
         Layout::Command(_) => Format::Command,
         Layout::Composite => Composite::format_of(folder)?,
     })
@@ -37,21 +40,31 @@ impl Layout {
     /// `path` is a model's folder, or its one file.
     pub fn of(path: &Path) -> Result<Self> {
         if path.is_file() {
-            return Self::of_files(vec![path.to_owned()], Manifest::default())?.ok_or_else(unknown);
+            let files = vec![path.to_owned()];
+            let named = Self::of_files(files.clone(), Manifest::default())?;
+            return named.map_or_else(|| Self::of_contents(files, Manifest::default()), Ok);
         }
         if path.join(Composite::FILE).is_file() {
             return Ok(Self::Composite);
         }
         let entries = fs::read_dir(path).or_fail(Code::InvalidInput, cannot("read", path))?;
-        let files = entries.flatten().map(|entry| entry.path()).filter(|file| file.is_file()).collect();
+        let files: Vec<_> =
+            entries.flatten().map(|entry| entry.path()).filter(|file| file.is_file()).collect();
         let manifest = Manifest::read(path)?;
         if !manifest.command.is_empty() {
             return Ok(Self::Command(manifest));
         }
-        match Self::of_files(files, manifest.clone())? {
-            Some(layout) => Ok(layout),
-            None => Ok(Self::Command(Manifest { command: script(path).ok_or_else(unknown)?, ..manifest })),
+        match (Self::of_files(files.clone(), manifest.clone())?, script(path)) {
+            (Some(layout), _) => Ok(layout),
+            (None, Some(command)) => Ok(Self::Command(Manifest { command, ..manifest })),
+            (None, None) => Self::of_contents(files, manifest),
         }
+    }
+
+    /// LightGBM's files have no name of their own. A script beside one may prepare its rows, and so comes first.
+    fn of_contents(mut files: Vec<PathBuf>, manifest: Manifest) -> Result<Self> {
+        files.retain(|file| lightgbm::is_model(file));
+        Ok(Self::Lightgbm(only(files, "LightGBM")?.ok_or_else(unknown)?, manifest))
     }
 
     fn of_files(mut files: Vec<PathBuf>, manifest: Manifest) -> Result<Option<Self>> {
@@ -60,14 +73,18 @@ impl Layout {
         }
         // macOS leaves a hidden `._model.onnx` beside a file that it copies.
         files.retain(|file| has_extension(file, &["onnx"]) && !name(file).starts_with("._"));
-        files.sort();
-        if let [first, second, ..] = &files[..] {
-            let (first, second) = (name(first), name(second));
-            return Err(Error::invalid(format!("the model has several ONNX files: {first} and {second}"))
-                .hint(format!("keep one, or give {} a command that uses them", Manifest::FILE)));
-        }
-        Ok(files.pop().map(|file| Self::Onnx(file, manifest)))
+        Ok(only(files, "ONNX")?.map(|file| Self::Onnx(file, manifest)))
     }
+}
+
+fn only(mut files: Vec<PathBuf>, format: &str) -> Result<Option<PathBuf>> {
+    files.sort();
+    if let [first, second, ..] = &files[..] {
+        let (first, second) = (name(first), name(second));
+        return Err(Error::invalid(format!("the model has several {format} files: {first} and {second}"))
+            .hint(format!("keep one, or give {} a command that uses them", Manifest::FILE)));
+    }
+    Ok(files.pop())
 }
 
 fn script(folder: &Path) -> Option<Vec<String>> {
@@ -82,8 +99,11 @@ fn script(folder: &Path) -> Option<Vec<String>> {
 }
 
 fn unknown() -> Error {
-    Error::invalid(format!("the model has no {}, no .onnx file and no predict command", Model::FILE))
-        .hint(format!("export it to ONNX, or put a {} with a `command` in its folder", Manifest::FILE))
+    Error::invalid(format!(
+        "the model has no {}, no LightGBM text file, no .onnx file and no predict command",
+        Model::FILE
+    ))
+    .hint(format!("export it to ONNX, or put a {} with a `command` in its folder", Manifest::FILE))
 }
 
 pub fn name(file: &Path) -> String {

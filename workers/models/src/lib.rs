@@ -6,6 +6,7 @@
 mod command;
 mod export;
 mod layout;
+mod lightgbm;
 mod manifest;
 mod onnx;
 mod predictor;

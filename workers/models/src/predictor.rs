@@ -10,6 +10,7 @@ use graven_values::{Error, Real, Result};
 
 use crate::command::Command;
 use crate::layout::{Layout, read};
+use crate::lightgbm::Lightgbm;
 use crate::onnx::Onnx;
 use crate::reuse::Composite;
 
@@ -24,6 +25,7 @@ pub struct Predictor(Kind);
 enum Kind {
     Graven(Model),
     Onnx(Box<Onnx>),
+    Lightgbm(Box<Lightgbm>),
     Command(Command),
     Composite(Box<Composite>),
 }
@@ -40,6 +42,7 @@ impl Predictor {
         Ok(Self(match Layout::of(folder)? {
             Layout::Graven(file) => Kind::Graven(Model::decode(&read(&file)?)?),
             Layout::Onnx(file, manifest) => Kind::Onnx(Box::new(Onnx::open(&file, manifest)?)),
+            Layout::Lightgbm(file, manifest) => Kind::Lightgbm(Box::new(Lightgbm::open(&file, manifest)?)),
             Layout::Command(manifest) => Kind::Command(Command::open(folder, manifest, trust)?),
             Layout::Composite => Kind::Composite(Box::new(Composite::open(folder, trust)?)),
         }))
@@ -49,6 +52,7 @@ impl Predictor {
         match &self.0 {
             Kind::Graven(_) => Format::Graven,
             Kind::Onnx(_) => Format::Onnx,
+            Kind::Lightgbm(_) => Format::Lightgbm,
             Kind::Command(_) => Format::Command,
             Kind::Composite(composite) => composite.format(),
         }
@@ -59,6 +63,7 @@ impl Predictor {
         match &self.0 {
             Kind::Graven(model) => model.features().into_iter().map(str::to_owned).collect(),
             Kind::Onnx(onnx) => onnx.needs(),
+            Kind::Lightgbm(trees) => trees.needs(),
             Kind::Command(command) => command.manifest.columns.clone(),
             Kind::Composite(composite) => composite.needs(),
         }
@@ -68,6 +73,7 @@ impl Predictor {
         match &self.0 {
             Kind::Graven(model) => Some(model.target()),
             Kind::Onnx(onnx) => onnx.manifest.target.as_deref(),
+            Kind::Lightgbm(trees) => trees.manifest.target.as_deref(),
             Kind::Command(command) => command.manifest.target.as_deref(),
             Kind::Composite(composite) => composite.target(),
         }
@@ -78,6 +84,7 @@ impl Predictor {
         match &self.0 {
             Kind::Graven(model) => Some(!model.classes().is_empty()),
             Kind::Onnx(onnx) => onnx.outputs.classifies(),
+            Kind::Lightgbm(trees) => Some(!trees.classes.is_empty()),
             Kind::Command(command) => (!command.manifest.classes.is_empty()).then_some(true),
             Kind::Composite(composite) => composite.classifies(),
         }
@@ -89,6 +96,7 @@ impl Predictor {
         let predictions = match &self.0 {
             Kind::Graven(model) => model.predict(table, threads),
             Kind::Onnx(onnx) => onnx.predict(table, threads),
+            Kind::Lightgbm(trees) => trees.predict(table, threads),
             Kind::Command(command) => command.predict(table),
             Kind::Composite(composite) => composite.predict(table, threads),
         }?;

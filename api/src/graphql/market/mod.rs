@@ -20,6 +20,7 @@ use super::session;
 enum ModelFormat {
     Graven,
     Onnx,
+    Lightgbm,
     /// It runs a command of its owner's, so only where a user has agreed to that.
     Command,
 }

@@ -5,6 +5,7 @@ mod file;
 pub(crate) mod graph;
 mod prune;
 pub(crate) mod tree;
+pub(crate) mod walk;
 
 use std::collections::BTreeMap;
 

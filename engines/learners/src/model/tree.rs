@@ -1,17 +1,14 @@
-//! Decision trees: their stored form, and a walk that has no unpredictable branch.
-
-use std::array;
+//! Decision trees: their stored form, and the keys by which rows walk them.
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::walk::{LANES, Test, Walk, add_leaves, block_rows};
 use crate::frame::Frame;
 
 /// A set split can tell this many codes apart.
 pub const MAX_SET: usize = u64::BITS as usize;
-/// Rows walk a tree side by side, so that one's loads overlap another's.
-const LANES: usize = 8;
-/// Rows that stay in cache while every tree is walked.
-const BLOCK: usize = 256;
+/// A feature as a number with gaps lowest, as one with gaps highest, and as a code.
+const SLOTS: usize = 3;
 
 /// Nodes are listed breadth first, so the children of the `n`th split are `2n + 1` and `2n + 2`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -30,92 +27,77 @@ pub enum Node {
     },
 }
 
-/// Any node as one test. A leaf fails its test and is its own left child.
-#[derive(Clone, Copy, Debug)]
-struct Step {
-    set: u64,
-    threshold: f32,
-    value: f32,
-    feature: u32,
-    left: u16,
-    gap_right: bool,
-}
-
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Vec<Node>")]
 pub struct Tree {
-    steps: Vec<Step>,
-    has_sets: bool,
+    nodes: Vec<Node>,
+    walk: Walk<f32>,
+}
+
+/// Keys are in the order of the numbers, and lie well within the ends of an `i32`, which gaps take.
+fn key(number: f32) -> i32 {
+    let bits = (number + 0.0).to_bits() as i32;
+    bits ^ ((bits >> 31) & i32::MAX)
+}
+
+/// The keys in a feature's slots.
+fn keys(value: f32) -> [i32; SLOTS] {
+    let [low, high] = if value.is_nan() { [i32::MIN, i32::MAX] } else { [key(value); 2] };
+    [low, high, value as i32]
+}
+
+impl Node {
+    fn test(self) -> Test<f32> {
+        // A feature this far out fails `Forest::width`, so it is never walked.
+        let slot = |feature: u32, which: u32| feature.saturating_mul(SLOTS as u32).saturating_add(which);
+        match self {
+            Self::Leaf(value) => Test::Leaf(value),
+            Self::Threshold { feature, threshold, gap_right } => {
+                let least = if threshold.is_nan() { i32::MAX } else { key(threshold) };
+                Test::Above { slot: slot(feature, gap_right.into()), key: least - 1 }
+            }
+            Self::Set { feature, right } => Test::Among { slot: slot(feature, 2), words: vec![right] },
+        }
+    }
+
+    fn feature(&self) -> usize {
+        match *self {
+            Self::Leaf(_) => 0,
+            Self::Threshold { feature, .. } | Self::Set { feature, .. } => feature as usize,
+        }
+    }
 }
 
 impl TryFrom<Vec<Node>> for Tree {
     type Error = &'static str;
 
     fn try_from(nodes: Vec<Node>) -> Result<Self, Self::Error> {
-        let mut steps = Vec::with_capacity(nodes.len());
-        let mut children = 1;
-        for (at, node) in nodes.iter().enumerate() {
-            // A child then always follows its parent, so that every walk ends.
-            if at >= children || children >= usize::from(u16::MAX) {
-                return Err("a tree has a node without a parent, or too many nodes");
-            }
-            let (left, threshold) = (children as u16, f32::NAN);
-            let split = Step { set: 0, threshold, value: 0.0, feature: 0, left, gap_right: false };
-            steps.push(match *node {
-                Node::Leaf(value) if value.is_finite() => Step { value, left: at as u16, ..split },
-                Node::Leaf(_) => return Err("a leaf is not a finite number"),
-                Node::Threshold { feature, threshold, gap_right } => {
-                    Step { feature, threshold, gap_right, ..split }
-                }
-                Node::Set { feature, right } => Step { feature, set: right, ..split },
-            });
-            children += if matches!(node, Node::Leaf(_)) { 0 } else { 2 };
+        if nodes.len() >= usize::from(u16::MAX) {
+            return Err("a tree has too many nodes");
         }
-        if children != nodes.len() {
-            return Err("a tree lacks a node");
+        if nodes.iter().any(|node| matches!(node, Node::Leaf(value) if !value.is_finite())) {
+            return Err("a leaf is not a finite number");
         }
-        Ok(Self { has_sets: steps.iter().any(|step| step.set != 0), steps })
+        Ok(Self { walk: Walk::new(nodes.iter().map(|node| node.test()))?, nodes })
     }
 }
 
 impl Serialize for Tree {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_seq((0..self.steps.len()).map(|at| self.node(at).0))
+        self.nodes.serialize(to)
+    }
+}
+
+impl AsRef<Walk<f32>> for Tree {
+    fn as_ref(&self) -> &Walk<f32> {
+        &self.walk
     }
 }
 
 impl Tree {
     /// Also gives the position of a split's left child, which the right one follows.
     pub fn node(&self, at: usize) -> (Node, usize) {
-        let node = match self.steps[at] {
-            Step { left, value, .. } if usize::from(left) == at => Node::Leaf(value),
-            Step { set: 0, feature, threshold, gap_right, .. } => {
-                Node::Threshold { feature, threshold, gap_right }
-            }
-            Step { set, feature, .. } => Node::Set { feature, right: set },
-        };
-        (node, self.steps[at].left.into())
-    }
-
-    fn leaves<const SETS: bool>(&self, values: &[f32], starts: &[usize; LANES]) -> [f32; LANES] {
-        let mut at = [0_usize; LANES];
-        loop {
-            let mut moved = 0;
-            for lane in 0..LANES {
-                let step = &self.steps[at[lane]];
-                let value = values[starts[lane] + step.feature as usize];
-                let mut right = (value >= step.threshold) | (value.is_nan() & step.gap_right);
-                if SETS {
-                    right |= step.set.wrapping_shr(value as i32 as u32) & 1 == 1;
-                }
-                let next = usize::from(step.left) + usize::from(right);
-                moved |= next ^ at[lane];
-                at[lane] = next;
-            }
-            if moved == 0 {
-                return at.map(|leaf| self.steps[leaf].value);
-            }
-        }
+        (self.nodes[at], self.walk.left(at))
     }
 }
 
@@ -137,30 +119,29 @@ impl Forest {
 
     /// About the size of its stored form.
     pub fn bytes(&self) -> usize {
-        self.trees.iter().map(|tree| 6 * tree.steps.len()).sum()
+        self.trees.iter().map(|tree| 6 * tree.nodes.len()).sum()
     }
 
     /// The width of the output, if the input has every feature that is tested.
     pub fn width(&self, input: usize) -> Option<usize> {
-        let reads =
-            self.trees.iter().flat_map(|tree| &tree.steps).all(|step| (step.feature as usize) < input);
+        let reads = self.trees.iter().flat_map(|tree| &tree.nodes).all(|node| node.feature() < input);
         (reads && self.base.iter().all(|base| base.is_finite())).then_some(self.base.len())
     }
 
     pub fn apply(&self, features: &Frame) -> Frame {
-        let (rows, outputs) = (features.len(), self.base.len());
-        let mut margins = Frame::repeat(&self.base, rows);
-        for block in (0..rows).step_by(BLOCK) {
-            let end = rows.min(block + BLOCK);
-            for (tree, output) in self.trees.iter().zip((0..outputs).cycle()) {
-                for first in (block..end).step_by(LANES) {
-                    let starts = array::from_fn(|lane| (first + lane).min(end - 1) * features.width);
-                    let walk = if tree.has_sets { Tree::leaves::<true> } else { Tree::leaves::<false> };
-                    for (row, leaf) in (first..end).zip(walk(tree, &features.values, &starts)) {
-                        margins.values[row * outputs + output] += leaf;
-                    }
+        let (outputs, slots) = (self.base.len(), SLOTS * features.width);
+        let mut margins = Frame::repeat(&self.base, features.len());
+        let rows = block_rows(slots);
+        let mut block = vec![[0; LANES]; slots * rows.min(features.len()).div_ceil(LANES)];
+        let sums = margins.values.chunks_mut(rows * outputs);
+        for (values, sums) in features.values.chunks(rows * features.width).zip(sums) {
+            for (row, values) in values.chunks_exact(features.width).enumerate() {
+                let group = block[row / LANES * slots..].as_chunks_mut::<SLOTS>().0;
+                for (slots, value) in group.iter_mut().zip(values) {
+                    slots.iter_mut().zip(keys(*value)).for_each(|(slot, key)| slot[row % LANES] = key);
                 }
             }
+            add_leaves(&self.trees, (&block, slots), (sums, outputs));
         }
         margins
     }

@@ -103,7 +103,7 @@ impl Input {
 }
 
 /// As in NumPy, true is 1 and false is 0.
-fn numbers(column: &Column) -> Result<Vec<f64>> {
+pub fn numbers(column: &Column) -> Result<Vec<f64>> {
     column.numbers().map(|numbers| numbers.into_owned()).or_else(|error| {
         let number = |code| match code {
             Categories::UNSEEN => Err(error.clone()),
@@ -137,7 +137,7 @@ pub fn choose<'t>(inputs: &[Input], offered: &[&'t Column], table: &'t Table) ->
 }
 
 /// skl2onnx writes `_` for each character of a name that is neither a letter nor a digit.
-fn named<'t>(name: &str, table: &'t Table) -> Result<&'t Column> {
+pub fn named<'t>(name: &str, table: &'t Table) -> Result<&'t Column> {
     let plain =
         |name: &str| name.replace(|c: char| !c.is_alphanumeric(), "_").trim_start_matches('_').to_lowercase();
     table.column(name).or_else(|error| {

@@ -1,7 +1,7 @@
 //! A model in ONNX, as skl2onnx, onnxmltools and PyTorch export one for a table.
 
 mod file;
-mod inputs;
+pub mod inputs;
 mod outputs;
 mod runtime;
 
