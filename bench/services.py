@@ -53,23 +53,48 @@ def graven_server(home: Path, database: str | None = None) -> Iterator[tuple[str
         yield hello["url"], hello["token"]
 
 
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return int(free.getsockname()[1])
+
+
+def _wait_for(url: str) -> None:
+    deadline = time.monotonic() + 180
+    while True:
+        try:
+            urllib.request.urlopen(url).close()
+            return
+        except OSError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
+
+
+@contextmanager
+def mlserver(python: Path, model: Path, name: str, workers: int) -> Iterator[str]:
+    """Serves a LightGBM model with no access log, metrics or compression, and gives the server's URL."""
+    port, folder = _free_port(), model.parent
+    settings = {"host": "127.0.0.1", "http_port": port, "grpc_port": _free_port(), "parallel_workers": workers}
+    quick = {"debug": False, "metrics_endpoint": None, "gzip_enabled": False}
+    folders = {"metrics_dir": str(folder / ".metrics"), "environments_dir": str(folder / ".envs")}
+    (folder / "settings.json").write_text(json.dumps(settings | quick | folders))
+    runtime = {"name": name, "implementation": "mlserver_lightgbm.LightGBMModel", "parameters": {"uri": str(model)}}
+    (folder / "model-settings.json").write_text(json.dumps(runtime))
+    command, url = [str(python.with_name("mlserver")), "start", str(folder)], f"http://127.0.0.1:{port}"
+    with _group(command, NO_TELEMETRY | {"OTEL_SDK_DISABLED": "true", "OMP_NUM_THREADS": "1"}, subprocess.DEVNULL):
+        _wait_for(f"{url}/v2/models/{name}/ready")
+        yield url
+
+
 @contextmanager
 def mlflow_server(folder: Path, database: str | None = None) -> Iterator[str]:
     """Gives its URL. It has one worker for each core."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = _free_port()
     store = database.replace("postgres:", "postgresql:") if database else f"sqlite:///{folder}/mlflow.db"
     command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]
     command += ["--backend-store-uri", store, "--artifacts-destination", str(folder / "artifacts")]
     command += ["--workers", str(os.cpu_count())]
-    url, deadline = f"http://127.0.0.1:{port}", time.monotonic() + 180
+    url = f"http://127.0.0.1:{port}"
     with _group(command, NO_TELEMETRY | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}, subprocess.DEVNULL):
-        while True:
-            try:
-                urllib.request.urlopen(f"{url}/health").close()
-                break
-            except OSError:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.2)
+        _wait_for(f"{url}/health")
         yield url

@@ -1,6 +1,7 @@
 //! The use cases, written once: each reads views, computes, and appends. Access is checked here.
 //! Every call blocks.
 
+pub mod serving;
 pub mod webhook;
 
 mod access;

@@ -108,14 +108,6 @@ impl Session {
         let appended = self.append(&options, move |tx| {
             let command = command(resolve(tx, &model)?);
             if let ModelCommand::Alias { alias, version, .. } = &command {
-                if let Some(version) = *version
-                    && tx.state::<Erasure>(&Erasable::Model(model.name.clone(), version))?.done
-                {
-                    return Err(Error::conflict(format!(
-                        "{}@{version} was erased, so no alias can name it",
-                        model.name
-                    )));
-                }
                 check_move(tx, &model.name, alias, *version, is_admin)?;
             }
             tx.execute::<Model>(&model.name, command).map(drop)
@@ -140,19 +132,30 @@ fn missing(name: &Name) -> Error {
     Error::not_found(format!("there is no model \"{name}\"")).hint("`graven fit` makes one")
 }
 
-fn state(db: &Db, name: &Name) -> Result<Model, Fault> {
+pub(crate) fn state(db: &Db, name: &Name) -> Result<Model, Fault> {
     match db.model_state(name)? {
         Some(state) => Ok(state),
         None => Err(missing(name).suggest(name, db.model_names()?).into()),
     }
 }
 
-fn resolve(tx: &mut Decision, wanted: &ModelRef) -> Result<u32> {
+pub(crate) fn resolve(tx: &mut Decision, wanted: &ModelRef) -> Result<u32> {
     let protection = tx.state::<Protection>(Protection::ID)?.clone();
     protection.resolve(tx.state::<Model>(&wanted.name)?, wanted)
 }
 
-fn check_move(tx: &mut Decision, name: &Name, alias: &Name, to: Option<u32>, is_admin: bool) -> Result<()> {
+pub(crate) fn check_move(
+    tx: &mut Decision,
+    name: &Name,
+    alias: &Name,
+    to: Option<u32>,
+    is_admin: bool,
+) -> Result<()> {
+    if let Some(version) = to
+        && tx.state::<Erasure>(&Erasable::Model(name.clone(), version))?.done
+    {
+        return Err(Error::conflict(format!("{name}@{version} was erased, so no alias can name it")));
+    }
     if !tx.state::<Protection>(Protection::ID)?.covers(name, alias) {
         return Ok(());
     }

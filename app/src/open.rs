@@ -12,6 +12,7 @@ use graven_values::{Code, Error, LogId, Result, StoreId};
 
 use crate::key_file::KeyFile;
 use crate::lease::Expiry;
+use crate::serving::Shelf;
 use crate::study::Followers;
 use crate::webhook::Webhooks;
 
@@ -36,6 +37,7 @@ pub struct App {
     pub(crate) webhooks: Webhooks,
     pub(crate) followers: Followers,
     pub(crate) expiry: Expiry,
+    pub(crate) shelf: Shelf,
 }
 
 impl App {
@@ -59,6 +61,7 @@ impl App {
             webhooks: Webhooks::new(&storage.home),
             followers: Followers::default(),
             expiry: Expiry::default(),
+            shelf: Shelf::default(),
         }))
     }
 }

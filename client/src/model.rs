@@ -122,6 +122,27 @@ impl Client {
         self.tell(if remove { "removeAlias" } else { "setAlias" }, arguments)
     }
 
+    /// Returns the NAME@VERSION that the alias now names.
+    pub fn deploy(&self, model: &ModelRef, alias: &Name, reason: Option<&str>) -> Result<ModelRef> {
+        self.serve_as("deployModel", keyed(model), alias, reason)
+    }
+
+    /// Returns the NAME@VERSION that the alias now names.
+    pub fn roll_back(&self, name: &Name, alias: &Name, reason: Option<&str>) -> Result<ModelRef> {
+        self.serve_as("rollBackModel", ("name", "String!", json!(name)), alias, reason)
+    }
+
+    fn serve_as(
+        &self,
+        mutation: &str,
+        model: Argument,
+        alias: &Name,
+        reason: Option<&str>,
+    ) -> Result<ModelRef> {
+        let arguments = [model, ("alias", "String!", json!(alias)), ("reason", "String", json!(reason))];
+        self.write::<String>(mutation, arguments, "{ key }", "/key")?.parse()
+    }
+
     pub fn protect_alias(&self, Rule { model, alias }: &Rule, on: bool) -> Result<()> {
         let arguments = [
             ("model", "String", json!(model)),

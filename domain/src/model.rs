@@ -100,6 +100,12 @@ pub struct Model {
     registered: u32,
     kept: BTreeMap<u32, Kept>,
     aliases: BTreeMap<Name, u32>,
+    /// What each alias named before, oldest first, less what was rolled back from.
+    #[serde(default)]
+    earlier: BTreeMap<Name, Vec<u32>>,
+    /// The versions that were ever deployed.
+    #[serde(default)]
+    deployed: BTreeSet<u32>,
     /// Of the newest version.
     table: Option<TableFacts>,
 }
@@ -128,6 +134,17 @@ pub enum ModelCommand {
     Alias {
         alias: Name,
         version: Option<u32>,
+        reason: Option<String>,
+    },
+    Deploy {
+        alias: Name,
+        version: u32,
+        reason: Option<String>,
+    },
+    /// To one of the alias's `earlier` versions.
+    RollBack {
+        alias: Name,
+        version: u32,
         reason: Option<String>,
     },
     Describe {
@@ -164,6 +181,16 @@ pub enum ModelEvent {
         to: Option<u32>,
         reason: Option<String>,
     },
+    /// Follows the `AliasMoved`, unless the alias was there already.
+    ModelDeployed {
+        alias: Name,
+        version: u32,
+    },
+    /// Follows the `AliasMoved` that took the alias back to `version`.
+    ModelRolledBack {
+        alias: Name,
+        version: u32,
+    },
     ModelDescribed {
         version: u32,
         change: Description,
@@ -181,6 +208,26 @@ impl Model {
     /// The execution that registered a kept version, if one did.
     pub fn execution_of(&self, version: u32) -> Option<ExecutionId> {
         self.kept.get(&version)?.execution
+    }
+
+    pub fn versions(&self) -> impl Iterator<Item = u32> {
+        self.kept.keys().copied()
+    }
+
+    pub fn was_deployed(&self, version: u32) -> bool {
+        self.deployed.contains(&version)
+    }
+
+    /// The versions that an alias may be rolled back to, the latest first.
+    pub fn earlier(&self, alias: &Name) -> impl Iterator<Item = u32> {
+        let now = self.aliases.get(alias);
+        self.earlier
+            .get(alias)
+            .into_iter()
+            .flatten()
+            .rev()
+            .filter(move |version| Some(*version) != now)
+            .copied()
     }
 
     pub(crate) fn production(&self) -> Option<u32> {
@@ -246,6 +293,17 @@ impl Model {
                 let from = self.aliases.get(&alias).copied();
                 (from != to).then_some(ModelEvent::AliasMoved { alias, from, to, reason })
             }
+            ModelCommand::Deploy { alias, version, reason } => {
+                let mut events = self.moved(&alias, version, "deployed", reason)?;
+                let is_news = !events.is_empty() || !self.was_deployed(version);
+                events.extend(is_news.then_some(ModelEvent::ModelDeployed { alias, version }));
+                return Ok(events);
+            }
+            ModelCommand::RollBack { alias, version, reason } => {
+                let mut events = self.moved(&alias, version, "rolled back", reason)?;
+                events.push(ModelEvent::ModelRolledBack { alias, version });
+                return Ok(events);
+            }
             ModelCommand::Pin { version, reason } => self
                 .kept
                 .get(&version)
@@ -256,6 +314,16 @@ impl Model {
             }
         };
         Ok(event.into_iter().collect())
+    }
+
+    /// The alias's history says how it was moved, and why.
+    fn moved(&self, alias: &Name, version: u32, how: &str, why: Option<String>) -> Result<Vec<ModelEvent>> {
+        let reason = why.map_or_else(|| how.to_owned(), |why| format!("{how}: {why}"));
+        self.decide(ModelCommand::Alias {
+            alias: alias.clone(),
+            version: Some(version),
+            reason: Some(reason),
+        })
     }
 
     fn pin(&mut self, version: u32) {
@@ -269,10 +337,19 @@ impl Model {
                 self.kept.insert(version, Kept { run: model.run, execution: model.execution, pinned: false });
             }
             ModelEvent::ModelDropped { version, .. } => drop(self.kept.remove(&version)),
-            ModelEvent::AliasMoved { alias, to: None, .. } => drop(self.aliases.remove(&alias)),
-            ModelEvent::AliasMoved { alias, to: Some(version), .. } => {
-                self.pin(version);
-                self.aliases.insert(alias, version);
+            ModelEvent::AliasMoved { alias, to, .. } => {
+                let before = self.aliases.remove(&alias);
+                self.earlier.entry(alias.clone()).or_default().extend(before);
+                if let Some(version) = to {
+                    self.pin(version);
+                    self.aliases.insert(alias, version);
+                }
+            }
+            ModelEvent::ModelDeployed { version, .. } => drop(self.deployed.insert(version)),
+            ModelEvent::ModelRolledBack { alias, version } => {
+                self.deployed.insert(version);
+                let earlier = self.earlier.entry(alias).or_default();
+                earlier.truncate(earlier.iter().rposition(|one| *one == version).unwrap_or_default());
             }
             ModelEvent::ModelPinned { version, .. } => self.pin(version),
             ModelEvent::ModelDescribed { .. } => {}

@@ -70,7 +70,9 @@ pub(crate) fn project(db: &Db, record: &Record, name: Name, event: ModelEvent) -
         ModelEvent::ModelDropped { version, .. } => {
             db.write("DELETE FROM models WHERE name = ? AND version = ?", (&*name, version))
         }
-        ModelEvent::ModelPinned { .. } => Ok(()),
+        ModelEvent::ModelPinned { .. }
+        | ModelEvent::ModelDeployed { .. }
+        | ModelEvent::ModelRolledBack { .. } => Ok(()),
         ModelEvent::AliasMoved { alias, from, to, reason } => {
             from.map_or(Ok(()), |from| {
                 update(db, &name, from, |view| view.aliases.retain(|other| *other != alias))

@@ -107,12 +107,26 @@ class Model:
     def remove_alias(self, alias: str, reason: str | None = None) -> None:
         self._move(alias, True, reason)
 
+    def deploy(self, alias: str = "production", reason: str | None = None) -> None:
+        """Checks that this version can be served, and points the alias at it."""
+        _native.deploy_model(self._place.connection(), self.ref, alias, reason)
+        self._read_aliases()
+
+    def rollback(self, alias: str = "production", reason: str | None = None) -> Model:
+        """Deploys the version of this name that the alias named before, and returns it."""
+        earlier = _native.roll_back_model(self._place.connection(), self.name, alias, reason)
+        self._read_aliases()
+        return Model(self._place, _native.model(self._place.connection(), earlier), self._allow_commands)
+
     def download(self, folder: str | os.PathLike[str]) -> None:
         """Writes its files into a new or empty folder."""
         _native.download_model(self._place.connection(), self.ref, folder)
 
     def _move(self, alias: str, remove: bool, reason: str | None) -> None:
         _native.move_alias(self._place.connection(), self.ref, alias, remove, reason)
+        self._read_aliases()
+
+    def _read_aliases(self) -> None:
         self.aliases = _native.model(self._place.connection(), self.ref)["aliases"]
 
     def _run(self, data: object) -> tuple[list[str], NDArray[numpy.float64]]:

@@ -25,6 +25,8 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(models, module)?)?;
     module.add_function(wrap_pyfunction!(leaderboard, module)?)?;
     module.add_function(wrap_pyfunction!(move_alias, module)?)?;
+    module.add_function(wrap_pyfunction!(deploy_model, module)?)?;
+    module.add_function(wrap_pyfunction!(roll_back_model, module)?)?;
     module.add_function(wrap_pyfunction!(describe_model, module)?)?;
     module.add_function(wrap_pyfunction!(download_model, module)?)?;
     module.add_function(wrap_pyfunction!(encoded_model, module)?)?;
@@ -72,6 +74,30 @@ fn move_alias(
 ) -> PyResult<()> {
     let client = at.client();
     blocking(py, move |_| client.move_alias(&model.parse()?, &alias.0, remove, reason.as_deref()))
+}
+
+#[pyfunction]
+fn deploy_model(
+    py: Python,
+    at: &Connection,
+    model: String,
+    alias: Plain<Name>,
+    reason: Option<String>,
+) -> PyResult<()> {
+    let client = at.client();
+    blocking(py, move |_| client.deploy(&model.parse()?, &alias.0, reason.as_deref()).map(drop))
+}
+
+#[pyfunction]
+fn roll_back_model(
+    py: Python,
+    at: &Connection,
+    name: Plain<Name>,
+    alias: Plain<Name>,
+    reason: Option<String>,
+) -> PyResult<String> {
+    let client = at.client();
+    blocking(py, move |_| Ok(client.roll_back(&name.0, &alias.0, reason.as_deref())?.to_string()))
 }
 
 #[pyfunction]

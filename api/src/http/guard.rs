@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
-use axum::http::{HeaderName, Uri, header};
+use axum::http::{HeaderMap, HeaderName, Uri, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use graven_values::{Code, Error, Result};
@@ -14,8 +14,8 @@ use super::Shared;
 use super::reply::Reply;
 use super::sign_in::{Caller, Denial};
 
-fn text(request: &Request, name: HeaderName) -> Option<&str> {
-    request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
+pub fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
 pub async fn authenticate(
@@ -34,9 +34,13 @@ pub async fn check_origin(
     request: Request,
     next: Next,
 ) -> Reply<Response> {
-    let (host, origin) = (text(&request, header::HOST).unwrap_or_default(), text(&request, header::ORIGIN));
-    admit(host, origin, shared.address.ip().is_loopback(), &shared.options.allowed_hosts)?;
+    check_site(&shared, request.headers())?;
     Ok(next.run(request).await)
+}
+
+pub fn check_site(shared: &Shared, headers: &HeaderMap) -> Result<()> {
+    let (host, origin) = (text(headers, header::HOST).unwrap_or_default(), text(headers, header::ORIGIN));
+    admit(host, origin, shared.address.ip().is_loopback(), &shared.options.allowed_hosts)
 }
 
 /// A server on loopback answers only to loopback's names, which defeats DNS rebinding.

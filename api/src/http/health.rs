@@ -71,7 +71,7 @@ pub fn routes() -> Router<Arc<Shared>> {
     Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready))
 }
 
-async fn ready(State(shared): State<Arc<Shared>>) -> (StatusCode, String) {
+pub async fn ready(State(shared): State<Arc<Shared>>) -> (StatusCode, String) {
     let (health, not_ready) = (&shared.health, |why| (StatusCode::SERVICE_UNAVAILABLE, why));
     if health.stopping.load(Ordering::Relaxed) {
         return not_ready("shutting down\n".to_owned());

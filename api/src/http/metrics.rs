@@ -36,6 +36,8 @@ pub struct Metrics {
     pub under_way: Gauge,
     pub views_lag: Gauge,
     pub upkeep_failures: Counter,
+    pub predicted_rows: Counter,
+    models_loaded: Gauge,
 }
 
 impl Default for Metrics {
@@ -61,6 +63,8 @@ impl Default for Metrics {
             workers: add(all, "workers", "Workers that hold a lease, on any node"),
             views_lag: add(all, "views_lag_events", "Events that the views lacked at the last upkeep"),
             upkeep_failures: add(all, "upkeep_failures", "Rounds of upkeep that failed"),
+            predicted_rows: add(all, "predicted_rows", "Rows that models have predicted"),
+            models_loaded: add(all, "models_loaded", "Versions of models in memory"),
             durations,
             registry,
         }
@@ -95,6 +99,7 @@ pub async fn scrape(
     let (session, metrics) = (shared.session(principal), &shared.metrics);
     let vitals = blocking(move || session.vitals()).await?;
     metrics.events.set(vitals.events.0 as i64);
+    metrics.models_loaded.set(shared.app.models_loaded() as i64);
     metrics.workers.set(vitals.workers as i64);
     for (store, answers) in shared.health.stores(&shared.app).await {
         metrics.stores.get_or_create(&[("store", store.to_owned())]).set(answers.into());

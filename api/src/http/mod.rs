@@ -1,9 +1,10 @@
-//! The HTTP server: GraphQL, packs and GraphiQL, behind one guard.
+//! The HTTP server: GraphQL, packs, inference and GraphiQL, behind one guard.
 
 mod graphiql;
 mod graphql;
 mod guard;
 mod health;
+mod inference;
 mod listen;
 mod metrics;
 mod pack;
@@ -54,6 +55,7 @@ struct Shared {
     owner_digest: Hash,
     failures: sign_in::Failures,
     sockets: socket::Sockets,
+    inference: inference::Inference,
     health: health::Health,
     metrics: metrics::Metrics,
 }
@@ -82,6 +84,7 @@ impl Server {
             owner_digest: owner_token.digest(),
             failures: Default::default(),
             sockets: Default::default(),
+            inference: Default::default(),
             health: Default::default(),
             metrics: Default::default(),
         };
@@ -111,6 +114,7 @@ fn router(shared: Arc<Shared>) -> Router {
         .route("/graphql", graphql::routes())
         .merge(graphiql::routes())
         .layer(middleware::from_fn_with_state(shared.clone(), guard::check_origin))
+        .merge(inference::routes())
         .merge(health::routes())
         .layer(middleware::from_fn_with_state(shared.clone(), trace::observe))
         .with_state(shared)

@@ -108,7 +108,13 @@ impl Caller {
 
 impl IntoResponse for Denial {
     fn into_response(self) -> Response {
-        let (code, refusal) = (self.error.code, Refusal(self.error));
+        self.worded(Refusal)
+    }
+}
+
+impl Denial {
+    pub fn worded<R: IntoResponse>(self, word: impl FnOnce(Error) -> R) -> Response {
+        let (code, refusal) = (self.error.code, word(self.error));
         match self.retry_after {
             Some(seconds) => {
                 (StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, seconds.to_string())], refusal)

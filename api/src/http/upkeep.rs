@@ -1,4 +1,5 @@
-//! What a node does unasked: it keeps its views up to date, and gives up the work of silent workers.
+//! What a node does unasked: it keeps its views up to date, unloads models that are gone, and gives
+//! up the work of silent workers.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -25,5 +26,6 @@ pub async fn keep_up(shared: Arc<Shared>) {
 fn round(shared: &Shared) -> Result<()> {
     shared.metrics.views_lag.set(shared.app.catch_up()? as i64);
     shared.health.caught_up.store(true, Ordering::Relaxed);
+    shared.app.unload_gone()?;
     shared.app.tidy(None)
 }

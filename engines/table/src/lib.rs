@@ -21,6 +21,7 @@ mod table;
 mod threads;
 mod totals;
 mod typed;
+mod value;
 
 pub use arrow::Frame;
 pub use categories::Categories;
@@ -28,3 +29,4 @@ pub use column::{Column, Kind};
 pub use spreadsheet::spreadsheet_safe;
 pub use table::Table;
 pub use threads::Threads;
+pub use value::Value;

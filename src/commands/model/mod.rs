@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use graven_client::Client;
 use graven_client::model::{AliasMove, Model, NewModel};
-use graven_domain::model::Description;
+use graven_domain::model::{Description, PRODUCTION};
 use graven_domain::reference::ModelRef;
 use graven_values::{Name, Real, Result, Value};
 use serde_json::json;
@@ -62,6 +62,18 @@ pub enum Command {
         #[arg(long)]
         remove: bool,
     },
+    /// Check that a version can be served, and point an alias at it
+    Deploy {
+        model: ModelRef,
+        #[command(flatten)]
+        to: Deployment,
+    },
+    /// Deploy the version that an alias named before
+    Rollback {
+        name: Name,
+        #[command(flatten)]
+        to: Deployment,
+    },
     /// Let only an admin move an alias, and only to a version that passed a gate
     Protect(protect::Args),
     /// Change a version's tags and metadata
@@ -81,6 +93,15 @@ pub struct About {
     /// Such as framework=onnx; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = input::metadata)]
     meta: Vec<(String, Value)>,
+}
+
+#[derive(clap::Args)]
+pub struct Deployment {
+    #[arg(long, default_value = PRODUCTION)]
+    alias: Name,
+    /// Why; it is kept in the alias's history
+    #[arg(long, short = 'm')]
+    reason: Option<String>,
 }
 
 /// Says which version a bare name or an alias stood for.
@@ -120,6 +141,14 @@ impl Command {
                 let version = find(&client, &model)?.model.parse()?;
                 client.move_alias(&version, &alias, remove, reason.as_deref())?;
                 show(context, &client, &version)
+            }
+            Self::Deploy { model, to } => {
+                let client = context.client()?;
+                show(context, &client, &client.deploy(&model, &to.alias, to.reason.as_deref())?)
+            }
+            Self::Rollback { name, to } => {
+                let client = context.client()?;
+                show(context, &client, &client.roll_back(&name, &to.alias, to.reason.as_deref())?)
             }
             Self::Protect(args) => args.run(context),
             Self::Edit { model, about, remove_tags } => {

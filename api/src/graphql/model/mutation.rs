@@ -2,7 +2,7 @@
 
 use async_graphql::{Context, InputObject, Json, Object};
 use graven_domain::metric::Metrics;
-use graven_domain::model::{Description, ModelVersion};
+use graven_domain::model::{Description, ModelVersion, PRODUCTION};
 use graven_domain::protection::Rule;
 use graven_values::{Params, Result};
 
@@ -69,6 +69,31 @@ impl ModelMutation {
         options: Option<WriteOptions>,
     ) -> Result<Written> {
         Ok(session(ctx).set_alias(model.parse()?, alias.parse()?, reason, write::options(options)?)?.into())
+    }
+
+    /// Checks that the version loads, and points the alias at it. The key is its NAME@VERSION. An ONNX
+    /// model needs the run role.
+    async fn deploy_model(
+        &self,
+        ctx: &Context<'_>,
+        model: String,
+        #[graphql(default_with = "PRODUCTION.to_owned()")] alias: String,
+        reason: Option<String>,
+        options: Option<WriteOptions>,
+    ) -> Result<Started> {
+        Ok(session(ctx).deploy(&model.parse()?, alias.parse()?, reason, write::options(options)?)?.into())
+    }
+
+    /// Deploys the version that the alias named before. The key is its NAME@VERSION.
+    async fn roll_back_model(
+        &self,
+        ctx: &Context<'_>,
+        name: String,
+        #[graphql(default_with = "PRODUCTION.to_owned()")] alias: String,
+        reason: Option<String>,
+        options: Option<WriteOptions>,
+    ) -> Result<Started> {
+        Ok(session(ctx).roll_back(name.parse()?, alias.parse()?, reason, write::options(options)?)?.into())
     }
 
     async fn remove_alias(
