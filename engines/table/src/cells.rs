@@ -55,6 +55,15 @@ impl Dictionary {
         Self { lines: Vec::new(), ..self }
     }
 
+    /// For rows that follow `rows` others.
+    pub fn shift_lines(&mut self, rows: u32) {
+        self.lines.iter_mut().for_each(|line| *line += rows);
+    }
+
+    pub fn contains(&self, symbol: char) -> bool {
+        self.text.contains(symbol)
+    }
+
     pub fn is_ascii(&self) -> bool {
         self.text.is_ascii()
     }
@@ -72,6 +81,8 @@ impl Dictionary {
 pub struct Cells {
     pub dictionary: Dictionary,
     pub codes: Vec<u32>,
+    /// Whether some cells came as numbers with a fraction, so that their point is a decimal mark.
+    pub has_fractions: bool,
     index: HashTable<(Key, u32)>,
     hasher: RandomState,
 }

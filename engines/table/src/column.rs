@@ -29,39 +29,51 @@ pub struct Column {
 pub(crate) struct Source {
     name: String,
     file: String,
-    habits: Habits,
     pub dictionary: Dictionary,
     /// None for text.
     pub reading: Option<Reading>,
+    /// Text that also reads as values, as `36 months` does.
+    latent: Option<Reading>,
 }
 
 /// A column whose kind is known, but whose ambiguous cells wait for the rest of the table.
 pub(crate) struct Draft {
-    cells: Cells,
-    reading: Option<Reading>,
+    pub cells: Cells,
+    /// None where the cells cannot be read as values.
+    pub reading: Option<Reading>,
+    pub is_text: bool,
 }
 
 impl Draft {
-    pub fn new(cells: Cells) -> Self {
+    /// `above` is the scale of the column's earlier batches.
+    pub fn new(cells: Cells, above: Option<Scale>) -> Self {
         if let Some(reading) = cells.dictionary.typed().map(Reading::of) {
-            return Self { cells, reading: Some(reading) };
+            return Self { cells, reading: Some(reading), is_text: false };
         }
-        let reading = [Scale::Numbers, Scale::Dates].into_iter().find_map(|scale| {
-            let reading = Reading::scan(&cells.dictionary, scale, cells.dictionary.len() / 10 + 1);
-            is_of_values(&reading, &cells).then_some(reading)
-        });
-        Self { cells, reading }
-    }
-
-    pub fn proof(&self, scale: Scale) -> Proof {
-        let reading = self.reading.as_ref().filter(|reading| reading.scale == scale);
-        reading.map(|reading| reading.proof).unwrap_or_default()
+        let scales = if above == Some(Scale::Dates) {
+            [Scale::Dates, Scale::Numbers]
+        } else {
+            [Scale::Numbers, Scale::Dates]
+        };
+        for scale in scales {
+            let mut reading = Reading::scan(&cells.dictionary, scale, cells.dictionary.len() / 10 + 1);
+            let is_clean = reading.strays == 0;
+            let is_text = !(is_of_values(&reading, &cells) || is_clean && above == Some(scale));
+            if is_clean || !is_text {
+                if cells.has_fractions && scale == Scale::Numbers {
+                    reading.proof = reading.proof.and(Proof::DECIMAL_POINT);
+                }
+                return Self { cells, reading: Some(reading), is_text };
+            }
+        }
+        Self { cells, reading: None, is_text: true }
     }
 
     pub fn finish(self, name: String, file: &str, habits: Habits) -> Column {
         let Cells { dictionary, codes, .. } = self.cells;
-        let reading = self.reading.map(|reading| reading.settle(habits));
-        let source = Source { name, file: file.to_owned(), habits, dictionary, reading };
+        let settled = self.reading.map(|reading| reading.settle(habits));
+        let (reading, latent) = if self.is_text { (None, settled) } else { (settled, None) };
+        let source = Source { name, file: file.to_owned(), dictionary, reading, latent };
         Column { source: Arc::new(source), codes: Arc::new(codes) }
     }
 }
@@ -69,11 +81,11 @@ impl Draft {
 /// Many different values with a few words among them are values with mistakes, which reading then
 /// reports. A few values that repeat, as in 1, 2, 3, 4+ or in 36 months, 60 months, are categories.
 fn is_of_values(reading: &Reading, cells: &Cells) -> bool {
-    let Reading { found, strays, has_unit, .. } = *reading;
+    let Reading { found, strays, .. } = *reading;
     if reading.values.len() < cells.dictionary.len() {
         return false;
     }
-    if strays == 0 && !has_unit {
+    if strays == 0 && reading.unit.is_none() {
         return found > 0 || cells.dictionary.iter().all(|cell| is_gap(cell.trim()));
     }
     let varied = found >= 20 || (found >= 2 && found * 2 >= cells.codes.len());
@@ -121,9 +133,9 @@ impl Column {
 
     fn values(&self, scale: Scale) -> Result<Cow<'_, [f64]>> {
         let source = &self.source;
-        let reading = match &source.reading {
+        let reading = match source.reading.as_ref().or(source.latent.as_ref()) {
             Some(reading) if reading.scale == scale => reading,
-            _ => &Reading::scan(&source.dictionary, scale, 0).settle(source.habits),
+            _ => &Reading::scan(&source.dictionary, scale, 0).settle(Habits::default()),
         };
         match reading.fault {
             Some((code, fault)) => Err(source.error(code, fault, scale)),
@@ -155,6 +167,15 @@ impl Source {
                 ("may have the day or the month first", "write the dates like 2024-01-31")
             }
             (Fault::OtherCurrency, _) => ("is in another currency than the cells above", "use one currency"),
+            (Fault::OtherUnit, _) => ("has another unit than the cells above", "use one unit"),
+            (Fault::Overturned, Scale::Numbers) => (
+                "starts rows that show another decimal mark than was taken for the cells above",
+                "write all numbers with a decimal point and without thousands marks",
+            ),
+            (Fault::Overturned, Scale::Dates) => (
+                "starts rows that show another order of day and month than was taken for the cells above",
+                "write the dates like 2024-01-31",
+            ),
         };
         let (cell, line) = (shown(self.dictionary.cell(code)), self.dictionary.line(code));
         Error::invalid(format!("{cell} in column {:?}, line {line} of {}, {problem}", self.name, self.file))

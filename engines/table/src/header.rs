@@ -9,7 +9,7 @@ use crate::spelling::{bare, composed};
 pub fn named_columns(
     header: &[String],
     columns: Vec<Cells>,
-    drops: fn(usize, &str, &Cells) -> bool,
+    mut drops: impl FnMut(usize, &str, &Cells) -> bool,
 ) -> (Vec<String>, Vec<Cells>) {
     let header: Vec<_> = header.iter().map(|name| composed(bare(name))).collect();
     let mut taken: HashSet<String> = header.iter().map(|name| name.to_string()).collect();

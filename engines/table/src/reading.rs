@@ -23,11 +23,17 @@ pub struct Proof {
 }
 
 impl Proof {
+    pub const DECIMAL_POINT: Self = Self { american: true, european: false };
+
     pub fn and(self, other: Self) -> Self {
         Self { american: self.american || other.american, european: self.european || other.european }
     }
 
-    fn style(self) -> Option<Style> {
+    pub fn is_silent(self) -> bool {
+        !self.american && !self.european
+    }
+
+    pub fn style(self) -> Option<Style> {
         match (self.american, self.european) {
             (true, false) => Some(Style::American),
             (false, true) => Some(Style::European),
@@ -44,12 +50,39 @@ pub struct Habits {
     pub decimal_point_usual: bool,
 }
 
+impl Habits {
+    /// The style of a cell with two meanings, in a column that proves `own`.
+    pub fn style(self, scale: Scale, own: Proof, usual: Option<Style>) -> Option<Style> {
+        match self.witnesses(scale, usual) {
+            _ if !own.is_silent() => own.style(),
+            (Some(proved), Some(usual)) if proved != usual => None,
+            (proved, usual) => proved.or(usual),
+        }
+    }
+
+    /// Whether the other columns prove the style that is usual for the cell.
+    pub fn confirm(self, scale: Scale, usual: Option<Style>) -> bool {
+        let (proved, usual) = self.witnesses(scale, usual);
+        proved.is_some() && proved == usual
+    }
+
+    fn witnesses(self, scale: Scale, usual: Option<Style>) -> (Option<Style>, Option<Style>) {
+        match scale {
+            Scale::Numbers => (self.numbers.style(), usual.filter(|_| self.decimal_point_usual)),
+            Scale::Dates => (self.dates.style(), usual),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
     Stray,
     Ambiguous,
     OtherCurrency,
     DayCount,
+    OtherUnit,
+    /// Later rows show that cells of an earlier batch were taken in the wrong style, or may have been.
+    Overturned,
 }
 
 #[derive(Debug)]
@@ -64,8 +97,8 @@ pub struct Reading {
     /// nor gaps.
     pub found: usize,
     pub strays: usize,
-    /// Whether every number is followed by the same word.
-    pub has_unit: bool,
+    /// The word that follows every number.
+    pub unit: Option<String>,
     /// Cells that wait for `settle`: code, European value, usual style.
     open: Vec<(u32, f64, Option<Style>)>,
 }
@@ -75,15 +108,24 @@ impl Reading {
         // In a CSV file, these fractions would show how the other columns write theirs.
         let proof = Proof { american: typed.form == Form::Fraction, european: false };
         let (scale, values, open) = (typed.scale(), typed.values.clone(), Vec::new());
-        Self { scale, found: values.len(), values, fault: None, proof, strays: 0, has_unit: false, open }
+        let found = values.iter().filter(|value| !value.is_nan()).count();
+        Self { scale, found, values, fault: None, proof, strays: 0, unit: None, open }
     }
 
     /// Gives up once there are more than `tolerated` strays.
     pub fn scan(dictionary: &Dictionary, scale: Scale, tolerated: usize) -> Self {
         let (values, open, proof) = (Vec::with_capacity(dictionary.len()), Vec::new(), Proof::default());
         let unit = if scale == Scale::Numbers { shared_unit(dictionary) } else { None };
-        let has_unit = unit.is_some();
-        let mut reading = Self { scale, values, fault: None, proof, found: 0, strays: 0, has_unit, open };
+        let mut reading = Self {
+            scale,
+            values,
+            fault: None,
+            proof,
+            found: 0,
+            strays: 0,
+            unit: unit.map(str::to_owned),
+            open,
+        };
         let mut strays = HashSet::new();
         for cell in dictionary.iter().map(spelling::bare) {
             let amount = unit.and_then(|unit| cell.strip_suffix(unit)).map_or(cell, str::trim_end);
@@ -95,7 +137,7 @@ impl Reading {
             }
         }
         if scale == Scale::Numbers && reading.fault.is_none() {
-            reading.fault = other_currency(dictionary).map(|code| (code, Fault::OtherCurrency));
+            reading.fault = currency(dictionary).and_then(|first| other_currency(dictionary, first));
         }
         reading
     }
@@ -131,19 +173,15 @@ impl Reading {
         read
     }
 
+    /// The usual style of each cell that has two meanings.
+    pub fn usual_styles(&self) -> impl Iterator<Item = Option<Style>> {
+        self.open.iter().map(|&(_, _, usual)| usual)
+    }
+
     /// Decides the cells that have two meanings.
     pub fn settle(mut self, habits: Habits) -> Self {
-        let (table, trust_usual) = match self.scale {
-            Scale::Numbers => (habits.numbers, habits.decimal_point_usual),
-            Scale::Dates => (habits.dates, true),
-        };
         for (code, european, usual) in std::mem::take(&mut self.open) {
-            let style = match (table.style(), usual.filter(|_| trust_usual)) {
-                _ if self.proof.american || self.proof.european => self.proof.style(),
-                (Some(proved), Some(usual)) if proved != usual => None,
-                (proved, usual) => proved.or(usual),
-            };
-            match style {
+            match habits.style(self.scale, self.proof, usual) {
                 Some(Style::American) => {}
                 Some(Style::European) => self.values[code as usize] = european,
                 None => {
@@ -163,11 +201,17 @@ fn shared_unit(dictionary: &Dictionary) -> Option<&str> {
     units.all(|unit| unit == Some(first)).then_some(first)
 }
 
-fn other_currency(dictionary: &Dictionary) -> Option<usize> {
-    // Only the dollar sign is ASCII, so ASCII text holds one currency at most.
+/// The first currency sign.
+pub fn currency(dictionary: &Dictionary) -> Option<char> {
+    // Only the dollar sign is ASCII.
     if dictionary.is_ascii() {
-        return None;
+        return dictionary.contains('$').then_some('$');
     }
-    let first = dictionary.iter().find_map(number::currency)?;
-    dictionary.iter().position(|cell| number::currency(cell).is_some_and(|other| other != first))
+    dictionary.iter().find_map(number::currency)
+}
+
+pub fn other_currency(dictionary: &Dictionary, first: char) -> Option<(usize, Fault)> {
+    let code =
+        dictionary.iter().position(|cell| number::currency(cell).is_some_and(|other| other != first))?;
+    Some((code, Fault::OtherCurrency))
 }

@@ -2,13 +2,15 @@
 
 use graven_values::{Error, Result};
 
-use crate::arrow::parquet;
 use crate::cells::Cells;
 use crate::column::{Column, Draft};
-use crate::reading::{Habits, Proof, Scale};
+use crate::format::Sheet;
+use crate::reading::Habits;
 use crate::spelling::composed;
 use crate::threads::Threads;
-use crate::{decode, delimited, header, limits, row_hash, totals};
+use crate::totals::Totals;
+use crate::typing::Typing;
+use crate::{limits, row_hash};
 
 /// Holds at least one column.
 #[derive(Clone, Debug)]
@@ -17,50 +19,28 @@ pub struct Table {
     columns: Vec<Column>,
 }
 
-/// What a format's reader hands over: the header and the cells, as written.
-pub(crate) struct Sheet {
-    pub names: Vec<String>,
-    pub columns: Vec<Cells>,
-    /// Whether 1.234 is a fraction unless the table shows otherwise.
-    pub decimal_point_usual: bool,
-    /// The titles and comments above the header.
-    pub titles: Vec<String>,
-}
-
-impl Sheet {
-    /// Gzip may expand to `most` bytes. The threads suit the table's size.
-    pub fn parse(bytes: &[u8], name: &str, most: usize) -> Result<(Self, Threads)> {
-        let bytes = decode::gunzip(bytes, name, most)?;
-        if parquet::is_parquet(&bytes) {
-            return parquet::read(&bytes, name, most);
-        }
-        let threads = Threads::for_bytes(bytes.len());
-        Ok((delimited::read(&decode::text(&bytes, name)?, name, &threads)?, threads))
-    }
-}
-
 impl Table {
-    /// Reads CSV, TSV or Parquet, plain or gzipped. `name` is for messages.
+    /// Reads CSV, TSV, JSON rows, Parquet or xlsx, plain or gzipped. `name` is for messages.
     pub fn parse(bytes: &[u8], name: &str) -> Result<Self> {
         let (sheet, threads) = Sheet::parse(bytes, name, limits::TEXT_BYTES)?;
         Self::from_sheet(sheet, name, &threads)
     }
 
+    /// Whatever tables a file holds: each sheet of a workbook, hidden or not, and with any row of totals.
+    pub fn all_in(bytes: &[u8], name: &str) -> Vec<Self> {
+        let threads = Threads::for_bytes(bytes.len());
+        let sheets = Sheet::all_in(bytes, name).into_iter();
+        sheets.filter_map(|sheet| Typing::whole(sheet, name, &threads).ok()).collect()
+    }
+
     pub(crate) fn from_sheet(sheet: Sheet, name: &str, threads: &Threads) -> Result<Self> {
-        let decimal_point_usual = sheet.decimal_point_usual;
-        let (names, columns) = header::named_columns(&sheet.names, sheet.columns, header::is_leftover);
-        if columns.first().is_none_or(|cells| cells.codes.is_empty()) {
-            return Err(Error::invalid(format!("{name} has a header but no rows"))
-                .hint("put the rows under the line that names the columns"));
-        }
-        let drafts = threads.map(columns, Draft::new);
-        let proof = |scale| drafts.iter().map(|draft| draft.proof(scale)).fold(Proof::default(), Proof::and);
-        let habits =
-            Habits { numbers: proof(Scale::Numbers), dates: proof(Scale::Dates), decimal_point_usual };
-        let columns = drafts.into_iter().zip(names).map(|(draft, column)| draft.finish(column, name, habits));
-        let table = Self { name: name.to_owned(), columns: columns.collect() };
-        totals::refuse(&table)?;
+        let table = Typing::whole(sheet, name, threads)?;
+        Totals::default().refuse(&table)?;
         Ok(table)
+    }
+
+    pub(crate) fn of(name: &str, columns: Vec<Column>) -> Self {
+        Self { name: name.to_owned(), columns }
     }
 
     pub fn name(&self) -> &str {
@@ -120,7 +100,7 @@ impl Table {
             if self.column(name).is_err() {
                 let mut cells = Cells::default();
                 (0..self.rows()).for_each(|_| cells.push("", 0));
-                self.columns.push(Draft::new(cells).finish(
+                self.columns.push(Draft::new(cells, None).finish(
                     (*name).to_owned(),
                     &self.name,
                     Habits::default(),

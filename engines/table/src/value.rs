@@ -6,7 +6,7 @@ use graven_values::{Error, Result};
 
 use crate::categories::EXACT;
 use crate::cells::Cells;
-use crate::table::Sheet;
+use crate::format::Sheet;
 use crate::typed::{Form, Values};
 use crate::{Table, Threads, limits};
 

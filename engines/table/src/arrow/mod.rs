@@ -11,7 +11,7 @@ use arrow_schema::{DataType, Schema, SchemaRef};
 use graven_values::{Error, Result};
 
 use self::builder::Builder;
-use crate::table::Sheet;
+use crate::format::Sheet;
 use crate::threads::Threads;
 use crate::{Table, limits};
 

@@ -5,20 +5,21 @@ use std::cmp::Reverse;
 use csv::StringRecord;
 use graven_values::{Error, Result};
 
+use super::Header;
 use super::records::{Lines, Records};
+use crate::format::empty;
 use crate::spelling::{self, number};
 
 /// The last wins a tie: commas stand in names and numbers far more often than the others do.
 const SEPARATORS: [u8; 4] = [b',', b'|', b';', b'\t'];
 /// Text never holds a zero byte, so with this separator each line is one cell.
 const NO_SEPARATOR: u8 = 0;
-const SAMPLE_ROWS: usize = 100;
+pub const SAMPLE_ROWS: usize = 100;
 const SAMPLE_BYTES: usize = 1 << 20;
 
 pub struct Layout<'a> {
-    pub separator: u8,
     pub titles: Vec<String>,
-    pub header: StringRecord,
+    pub header: Header,
     pub body: Lines<'a>,
 }
 
@@ -96,6 +97,10 @@ impl Sample {
 }
 
 /// How many rows stand above the header: those clearly narrower than the table.
+pub fn titles_among(rows: impl Iterator<Item = (u32, StringRecord)>) -> usize {
+    titles(&rows.map(|(line, cells)| Row { cells, line, end: 0 }).collect::<Vec<_>>())
+}
+
 fn titles(rows: &[Row]) -> usize {
     let median = |size: fn(&Row) -> usize| {
         let mut sizes: Vec<usize> = rows[rows.len() / 2..].iter().map(size).collect();
@@ -120,26 +125,16 @@ pub fn find(lines: Lines) -> Result<Layout> {
         None => best_sample(lines),
     };
     let Some(header) = sample.rows.into_iter().next() else {
-        let empty =
-            || Error::invalid(format!("{} is empty", lines.file)).hint("a table needs a header and rows");
-        return Err(sample.fault.unwrap_or_else(empty));
+        return Err(sample.fault.unwrap_or_else(|| empty(lines.file)));
     };
-    if holds_data(&header.cells) {
-        let (line, file) = (header.line, lines.file);
-        return Err(Error::invalid(format!("line {line} of {file} holds numbers where column names belong"))
-            .hint("put a line above the rows that names every column"));
-    }
-    let above = lines.text.lines().take((header.line - lines.first) as usize);
+    let (end, line) = (header.end, header.line);
+    let header = Header::new(header.cells, sample.separator, line, lines.file)?;
+    let above = lines.text.lines().take((line - lines.first) as usize);
     // A spreadsheet pads a title with separators, and may quote it.
     let is_padding = |c: char| c == char::from(sample.separator) || c == '"' || c.is_whitespace();
     let titles =
         above.map(|line| line.trim_matches(is_padding).to_owned()).filter(|line| !line.is_empty()).collect();
-    Ok(Layout {
-        separator: sample.separator,
-        titles,
-        header: header.cells,
-        body: lines.split_at(header.end).1,
-    })
+    Ok(Layout { titles, header, body: lines.split_at(end).1 })
 }
 
 /// Excel's `sep=;` line.
@@ -162,10 +157,4 @@ fn best_sample(lines: Lines) -> Sample {
     }
     let samples = SEPARATORS.into_iter().map(|separator| Sample::new(lines, separator));
     samples.filter(|sample| sample.fit().is_some()).max_by_key(Sample::fit).unwrap_or(whole)
-}
-
-/// Names may be numbers that count up, as years, wavelengths and pandas' 0, 1, 2 do.
-fn holds_data(header: &StringRecord) -> bool {
-    let numbers: Vec<f64> = header.iter().filter_map(|cell| number::plain(cell.trim())).collect();
-    numbers.len() * 2 >= reach(header) && !numbers.is_sorted_by(|a, b| a < b)
 }

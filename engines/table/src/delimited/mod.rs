@@ -2,16 +2,18 @@
 
 mod layout;
 mod records;
+mod rows;
 
-use csv::StringRecord;
-use graven_values::{Error, Result};
+pub use self::layout::{SAMPLE_ROWS, titles_among};
+pub use self::rows::Header;
 
-use self::layout::{Layout, reach};
+use graven_values::Result;
+
 use self::records::{Lines, Records};
 use crate::cells::Cells;
+use crate::format::Sheet;
 use crate::limits;
-use crate::spelling::{number, shown};
-use crate::table::Sheet;
+use crate::stream::Texts;
 use crate::threads::Threads;
 
 const PARTS: usize = 16;
@@ -19,25 +21,59 @@ const PART_BYTES: usize = 1 << 20;
 
 pub fn read(text: &str, file: &str, threads: &Threads) -> Result<Sheet> {
     let layout = layout::find(Lines { text, first: 1, file })?;
-    let width = layout.header.len();
-    if width > limits::COLUMNS {
-        return Err(Error::invalid(format!(
-            "{file} has {width} columns, past the limit of {}",
-            limits::COLUMNS
-        ))
-        .hint("keep only the columns that you need"));
+    Ok(layout.header.sheet(read_body(layout.body, &layout.header, threads)?, layout.titles))
+}
+
+/// The rows in sheets of about `size` bytes.
+pub fn stream(mut texts: Texts, size: usize) -> Result<impl Iterator<Item = Result<Sheet>> + Send> {
+    texts.fill_head()?;
+    let layout = layout::find(lines_of(&texts, texts.held().len()))?;
+    let (header, above) = (layout.header, texts.held().len() - layout.body.text.len());
+    texts.consume(above)?;
+    Ok(std::iter::from_fn(move || next_sheet(&mut texts, &header, size).transpose()))
+}
+
+fn lines_of(texts: &Texts, end: usize) -> Lines<'_> {
+    Lines { text: &texts.held()[..end], first: texts.line(), file: texts.name() }
+}
+
+fn next_sheet(texts: &mut Texts, header: &Header, mut size: usize) -> Result<Option<Sheet>> {
+    loop {
+        let Some(mut end) = texts.lines_up_to(size)? else { return Ok(None) };
+        let threads = Threads::for_bytes(end);
+        let mut columns = read_body(lines_of(texts, end), header, &threads);
+        if columns.is_err() && !texts.ends_at(end) && size < limits::ROW_BYTES {
+            // The last record may be cut inside a quoted cell, so it waits for the lines that follow.
+            end = Records::new(lines_of(texts, end), header.separator).last_start();
+            if end == 0 {
+                size *= 2;
+                continue;
+            }
+            columns = read_body(lines_of(texts, end), header, &threads);
+        }
+        let sheet = header.sheet(columns?, Vec::new());
+        texts.consume(end)?;
+        return Ok(Some(sheet));
     }
+}
+
+fn read_body(body: Lines, header: &Header, threads: &Threads) -> Result<Vec<Cells>> {
+    let read = |lines: Lines| {
+        let mut records = Records::new(lines, header.separator);
+        let mut columns = header.gather(lines.file, |record| records.read(record))?;
+        if lines.first != body.first {
+            columns.iter_mut().for_each(Cells::drop_index);
+        }
+        Ok(columns)
+    };
     // A cut inside a quoted cell leaves that quote open, so the part before it fails. Reading in one
     // piece then gives the table, or the true fault.
-    let cuts = cut(layout.body);
+    let cuts = cut(body);
     let whole = cuts.len() == 1;
-    let parts = threads.map(cuts, |part| read_rows(part, &layout)).into_iter().collect::<Result<Vec<_>>>();
-    let columns = match parts {
-        Err(_) if !whole => read_rows(layout.body, &layout)?,
-        parts => join(parts?, width, threads),
-    };
-    let names = layout.header.iter().map(str::to_owned).collect();
-    Ok(Sheet { names, columns, decimal_point_usual: layout.separator != b';', titles: layout.titles })
+    match threads.map(cuts, read).into_iter().collect::<Result<Vec<_>>>() {
+        Err(_) if !whole => read(body),
+        parts => Ok(join(parts?, header.width(), threads)),
+    }
 }
 
 /// The cuts depend on the text alone, so that every machine builds the same dictionaries.
@@ -64,46 +100,5 @@ fn join(parts: Vec<Vec<Cells>>, width: usize, threads: &Threads) -> Vec<Cells> {
             column
         });
         joined.unwrap_or_default()
-    })
-}
-
-fn read_rows(lines: Lines, layout: &Layout) -> Result<Vec<Cells>> {
-    let header = &layout.header;
-    let (width, named) = (header.len(), reach(header));
-    // Rows may leave out unnamed last columns, but not so many that filling them in swamps memory.
-    let fewest = named.max(width / 16);
-    let may_repeat = named > 1 && header.iter().any(|name| !name.is_empty() && number::plain(name).is_none());
-    let mut columns: Vec<Cells> = (0..width).map(|_| Cells::default()).collect();
-    let mut records = Records::new(lines, layout.separator);
-    let mut record = StringRecord::new();
-    while let Some(line) = records.read(&mut record)? {
-        if record.len() != width && (record.len() < fewest || reach(&record) > width) {
-            return Err(ragged(&record, line, layout));
-        }
-        if may_repeat && record.as_slice() == header.as_slice() && record == *header {
-            return Err(Error::invalid(format!("line {line} of {} repeats the header", lines.file))
-                .hint("keep only the first header when you join files"));
-        }
-        columns.iter_mut().zip(&record).for_each(|(column, cell)| column.push(cell, line));
-        columns.iter_mut().skip(record.len()).for_each(|column| column.push("", line));
-    }
-    if lines.first != layout.body.first {
-        columns.iter_mut().for_each(Cells::drop_index);
-    }
-    Ok(columns)
-}
-
-fn ragged(record: &StringRecord, line: u32, layout: &Layout) -> Error {
-    let (found, width, separator) = (record.len(), layout.header.len(), char::from(layout.separator));
-    let row = shown(&record.iter().collect::<Vec<_>>().join(&separator.to_string()));
-    let cells = if found == 1 { "cell" } else { "cells" };
-    let message =
-        format!("line {line} of {} has {found} {cells}, but the header has {width}: {row}", layout.body.file);
-    Error::invalid(message).hint(if found > width {
-        format!("put quotes right around a cell that holds {separator:?}, and name every column")
-    } else {
-        format!(
-            "give each row all its cells, with {separator:?} between them even if empty, or remove the line"
-        )
     })
 }

@@ -5,6 +5,7 @@ use std::io::{Chain, Read};
 use csv::StringRecord;
 use graven_values::{Code, Error, OrFail, Result};
 
+use crate::decode::line_ends;
 use crate::limits;
 
 /// A run of whole lines of a file.
@@ -18,7 +19,7 @@ pub struct Lines<'a> {
 impl Lines<'_> {
     pub fn split_at(self, byte: usize) -> (Self, Self) {
         let (before, after) = self.text.split_at(byte);
-        let first = self.first + before.bytes().map(|byte| u32::from(byte == b'\n')).sum::<u32>();
+        let first = self.first + line_ends(before);
         (Self { text: before, ..self }, Self { text: after, first, ..self })
     }
 }
@@ -61,13 +62,22 @@ impl<'a> Records<'a> {
                 self.check_quotes(record, written, line)?;
             }
             if written.len() > limits::CELL_BYTES {
-                self.check_sizes(record, line)?;
+                record.iter().try_for_each(|cell| limits::check_cell(cell, line, self.lines.file))?;
             }
             // `""` alone is how a table of one column writes a gap.
             if !record.as_slice().trim_start().is_empty() || written.trim() == "\"\"" {
                 return Ok(Some(line));
             }
         }
+    }
+
+    /// The offset at which the last record starts, whether or not it is whole.
+    pub fn last_start(mut self) -> usize {
+        let (mut record, mut last, mut next) = (csv::ByteRecord::new(), 0, 0);
+        while self.reader.read_byte_record(&mut record).unwrap_or_default() {
+            (last, next) = (next, self.offset());
+        }
+        last
     }
 
     /// The reader accepts any quoting, so a stray quote would fold the rows after it into one cell.
@@ -93,17 +103,6 @@ impl<'a> Records<'a> {
                     .hint("close the quote, and write a quote inside a quoted cell as \"\""));
                 }
             }
-        }
-        Ok(())
-    }
-
-    fn check_sizes(&self, record: &StringRecord, line: u32) -> Result<()> {
-        if record.iter().any(|cell| cell.len() > limits::CELL_BYTES) {
-            let (file, limit) = (self.lines.file, limits::CELL_BYTES >> 20);
-            return Err(Error::invalid(format!(
-                "line {line} of {file} has a cell past the limit of {limit} MiB"
-            ))
-            .hint("shorten the cell or remove its column"));
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use foldhash::quality::FixedState;
 use graven_values::Result;
 
 use crate::cells::{Cells, Dictionary};
-use crate::table::Sheet;
+use crate::format::Sheet;
 use crate::{header, limits};
 
 /// Unlike a `Table`, it types nothing, may have no rows, and keeps row numbers and a row of totals.

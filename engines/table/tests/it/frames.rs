@@ -3,12 +3,13 @@ use std::sync::Arc;
 use arrow_array::types::{Int8Type, Int32Type};
 use arrow_array::*;
 use graven_table::diff::{Grid, compare};
-use graven_table::{Frame, Table};
+use graven_table::{Batches, Frame, Kind, Table};
 use graven_values::Result;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::{assert_fails, parse, table, typed};
+use super::batches::{assert_same, from_file, values};
+use super::{assert_fails, gzip, parse, table, typed};
 
 /// One column, `x`, with a batch for each array.
 fn frame(arrays: &[ArrayRef]) -> Result<Frame> {
@@ -90,4 +91,23 @@ fn what_is_no_table_is_refused() {
     assert_fails(frame(&[Arc::new(Int32Array::from(Vec::<i32>::new()))]).map(drop), &["no rows"]);
     let bytes = frame(&[Arc::new(Int32Array::from(vec![1]))]).unwrap().to_parquet().unwrap();
     assert_fails(parse(&bytes[..bytes.len() - 9]), &["t.csv is a Parquet file that cannot be read"]);
+}
+
+#[test]
+fn parquet_comes_in_batches_from_a_file_or_a_pipe() {
+    let cells = (0..500).map(|row| if row == 400 { "many".to_owned() } else { row.to_string() });
+    let file = frame(&[Arc::new(StringArray::from_iter_values(cells))]).unwrap().to_parquet().unwrap();
+    let batches = from_file(&file, 500).unwrap();
+    assert!(batches.len() > 5);
+    assert_fails(values(&batches, "x", Kind::Number), &["line 401 ", "many"]);
+    let file = frame(&[Arc::new(Float64Array::from_iter_values((0..500).map(f64::from)))])
+        .unwrap()
+        .to_parquet()
+        .unwrap();
+    assert_same(&from_file(&file, 500).unwrap(), &table(&file));
+    for bytes in [file.clone(), gzip(&file)] {
+        let piped = Batches::from_reader(Box::new(std::io::Cursor::new(bytes)), "t").unwrap();
+        assert_same(&piped.map(Result::unwrap).collect::<Vec<_>>(), &table(&file));
+    }
+    assert_fails(from_file(&file[..file.len() - 9], 500), &["Parquet"]);
 }

@@ -1,9 +1,11 @@
+mod batches;
 mod categories;
 mod diff;
 mod diff_edits;
 mod files;
 mod frames;
 mod hashes;
+mod json;
 mod properties;
 mod refusals;
 mod values;

@@ -30,7 +30,7 @@ fn files_that_are_no_tables_are_named() {
         (b"\xef\xbb\xbf\n \n", "t.csv is empty"),
         (b"PK\x03\x04\x14\0", "xlsx"),
         (b"PAR1\x15\x04", "Parquet"),
-        (b"{\"a\": 1, \"b\": 2}\n", "JSON"),
+        (b"\xd0\xcf\x11\xe0", "xls workbook"),
         (b"a\0,\0b\0\n\0", "binary"),
         (b"\xef\xbb\xbfa,b\n1,\xff\n", "line 2 "),
         (&packed[..packed.len() - 3], "cut short"),
