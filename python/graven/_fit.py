@@ -31,6 +31,9 @@ def fit(
     require: str | Iterable[str] = (),
     seed: int = 0,
     threads: int | None = None,
+    concurrency: int | None = None,
+    operators: str | Iterable[str] = (),
+    pipeline: str | None = None,
 ) -> Model:
     """Versions a table, tunes a model on it, tests it on rows that tuning never saw, and registers it.
 
@@ -38,6 +41,9 @@ def fit(
     row. `budget` is seconds or a text such as `"2m"`; it is 10 s, or an hour with `trials`. `validation` is a table,
     or a pair of a table and its labels. If a condition in `require`, such as `"accuracy>=0.9"`, does not hold, the
     data and the model are discarded and `RejectedError` is raised.
+
+    `operators` names those that may be used, and `pipeline` writes one out, as in `"impute > scale > linear(l2=1)"`.
+    `concurrency` is how many folds train at once on the `threads`.
     """
     table, column = _frames.labelled(data, target)
     if column is None:
@@ -45,6 +51,8 @@ def fit(
     held_out = validation_table(validation, column)
     columns = {"features": _frames.listed(features), "ignore": _frames.listed(ignore)}
     asked = {"target": column, "task": task, "metric": metric, **columns, **effort(budget, trials, seed, threads)}
+    asked["concurrency"] = None if concurrency is None else whole("concurrency", concurrency, 1, 4096)
+    asked.update(operators=_frames.listed(operators), pipeline=pipeline)
     recording = {"name": name, "numbered": _frames.is_numbered(data), "require": _frames.listed(require)}
     place = _place.here()
     report = _native.fit(place.connection(), table, held_out, asked, {**recording, "top": whole("top", top, 1, 1000)})

@@ -27,6 +27,10 @@ struct Learning {
     ignore: Vec<String>,
     seed: u64,
     threads: Option<usize>,
+    concurrency: Option<usize>,
+    #[serde(default)]
+    operators: Vec<String>,
+    pipeline: Option<String>,
     budget: Option<String>,
     trials: Option<usize>,
 }
@@ -50,6 +54,9 @@ impl Learning {
             ignore: self.ignore.clone(),
             seed: self.seed,
             threads: self.threads.unwrap_or_else(graven::cores),
+            concurrency: self.concurrency,
+            operators: self.operators.clone(),
+            pipeline: self.pipeline.clone(),
         })
     }
 

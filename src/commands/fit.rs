@@ -44,6 +44,18 @@ pub struct Args {
     /// Evaluate on this table, and not on rows held out of the first
     #[arg(long, value_name = "TABLE")]
     validation: Option<PathBuf>,
+    /// Use only these operators; `graven operator list` shows all
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    operators: Vec<String>,
+    /// Tune this one pipeline, as in 'one_hot > impute > scale > linear(l2=1)'
+    #[arg(long, conflicts_with = "operators")]
+    pipeline: Option<String>,
+    /// Train on this many threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    cores: Option<u16>,
+    /// Train at most this many folds at once, which saves memory [default: --cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    concurrency: Option<u16>,
     /// How many trials the leaderboard shows
     #[arg(long, default_value_t = 5, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
     top: u32,
@@ -92,7 +104,18 @@ impl Args {
             table: input::table_file(&self.table)?,
             validation: self.validation.as_deref().map(input::table_file).transpose()?,
             name: self.name.unwrap_or_else(|| input::name_of(&self.table)),
-            options: Options { target, task, metric, features, ignore, seed, threads: input::cores() },
+            options: Options {
+                target,
+                task,
+                metric,
+                features,
+                ignore,
+                seed,
+                threads: self.cores.map_or_else(input::cores, usize::from),
+                concurrency: self.concurrency.map(usize::from),
+                operators: self.operators,
+                pipeline: self.pipeline,
+            },
             started: context.started,
             budget: self.budget.unwrap_or(usual_budget(self.trials.is_some())),
             trials: self.trials.map(|trials| trials as usize),

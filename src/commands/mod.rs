@@ -7,6 +7,7 @@ mod demo;
 mod fit;
 mod market;
 mod model;
+mod operator;
 mod pipeline;
 mod predict;
 mod query;
@@ -43,6 +44,9 @@ pub enum Command {
     Fit(Box<fit::Args>),
     /// Predict for each row of a table, as CSV
     Predict(predict::Args),
+    /// The operators that `fit` forms its pipelines from
+    #[command(subcommand)]
+    Operator(operator::Command),
     /// Tune a command in any language
     Tune(tune::Args),
     /// Named, versioned search spaces
@@ -89,6 +93,7 @@ impl Command {
             Self::Market(args) => args.run(context),
             Self::Fit(args) => args.run(context),
             Self::Predict(args) => args.run(context),
+            Self::Operator(command) => command.run(context),
             Self::Tune(args) => args.run(context),
             Self::Space(command) => command.run(context),
             Self::Run(command) => command.run(context),

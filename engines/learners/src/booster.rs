@@ -22,7 +22,8 @@ const FAILED: &str = "boosting failed";
 /// A rare class has almost no curvature, so an unbounded Newton step overshoots and boosting diverges.
 const MAX_LOG_ODDS_STEP: f64 = 1.0;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Growth {
     /// The leaf that gains most is split next.
     LeafWise,

@@ -22,6 +22,21 @@ impl Frame {
         Self { width: columns.len(), values }
     }
 
+    /// The weighted sum of frames of one shape.
+    pub fn blend(parts: &[(&Self, f32)]) -> Self {
+        let mut sum = Self { width: parts[0].0.width, values: vec![0.0; parts[0].0.values.len()] };
+        parts.iter().for_each(|(part, weight)| sum.add(part, *weight));
+        sum
+    }
+
+    pub fn columns(&self) -> Vec<Vec<f32>> {
+        let mut columns: Vec<_> = (0..self.width).map(|_| Vec::with_capacity(self.len())).collect();
+        for row in self.rows() {
+            columns.iter_mut().zip(row).for_each(|(column, value)| column.push(*value));
+        }
+        columns
+    }
+
     pub fn len(&self) -> usize {
         self.values.len() / self.width
     }

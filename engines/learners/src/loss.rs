@@ -56,6 +56,40 @@ impl Loss {
         mean(self.of_rows(margins, labels))
     }
 
+    /// Replaces each margin by the loss's slope there, and returns the sum of the losses. Squared
+    /// error is halved, and the kink of absolute error is rounded off.
+    pub fn slopes(self, margins: &mut Frame, labels: &[f32]) -> f64 {
+        const KINK: f32 = 0.02;
+        // Smaller powers would only breed subnormal numbers, which are slow.
+        const LEAST_POWER: f32 = -20.0;
+        let of_row = |(row, &label): (&mut [f32], &f32)| {
+            let (first, loss) = match self {
+                Self::Squared => (row[0] - label, 0.5 * (row[0] - label).powi(2)),
+                Self::Absolute => {
+                    let distance = ((row[0] - label).powi(2) + KINK * KINK).sqrt();
+                    ((row[0] - label) / distance, distance)
+                }
+                Self::Logistic => {
+                    let sign = 1.0 - 2.0 * label;
+                    let (against, power) = (row[0] * sign, (-row[0].abs()).max(LEAST_POWER).exp());
+                    let wrong = if against > 0.0 { 1.0 } else { power } / (1.0 + power);
+                    (sign * wrong, against.max(0.0) + (1.0 + power).ln())
+                }
+                Self::Softmax { .. } => {
+                    let (top, right) = (row.iter().copied().fold(f32::MIN, f32::max), row[label as usize]);
+                    row.iter_mut().for_each(|margin| *margin = (*margin - top).max(LEAST_POWER).exp());
+                    let sum: f32 = row.iter().sum();
+                    row.iter_mut().for_each(|power| *power /= sum);
+                    row[label as usize] -= 1.0;
+                    (row[0], top - right + sum.ln())
+                }
+            };
+            row[0] = first;
+            f64::from(loss)
+        };
+        margins.values.chunks_exact_mut(margins.width).zip(labels).map(of_row).sum()
+    }
+
     /// The margins of the best model that looks at no column. Half a row more of each class keeps
     /// them finite.
     pub fn constant(self, labels: &[f32]) -> Vec<f32> {

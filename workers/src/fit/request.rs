@@ -93,6 +93,8 @@ impl Fit {
             ("seed", Some(Value::Int(request.options.seed.cast_signed()))),
             ("features", list(&request.options.features)),
             ("ignore", list(&request.options.ignore)),
+            ("operators", list(&request.options.operators)),
+            ("pipeline", request.options.pipeline.clone().map(Value::Text)),
             ("training_rows", Some(count(problem.training_rows()))),
             ("held_out_rows", Some(count(problem.held_out_rows()))),
         ];

@@ -12,13 +12,24 @@ const TOLERANCE: f64 = 1e-4;
 type Pair = (Vec<f64>, Vec<f64>);
 
 /// `cost` returns a positive value and its gradient. `curvatures` guess the Hessian's diagonal.
-pub fn minimise(mut at: Vec<f64>, curvatures: &[f64], cost: impl Fn(&[f64]) -> (f64, Vec<f64>)) -> Vec<f64> {
+pub fn minimise(at: Vec<f64>, curvatures: &[f64], cost: impl Fn(&[f64]) -> (f64, Vec<f64>)) -> Vec<f64> {
+    descend(at, curvatures, TOLERANCE, 0..STEPS, cost)
+}
+
+/// Takes at most one step for each item of `steps`.
+pub fn descend(
+    mut at: Vec<f64>,
+    curvatures: &[f64],
+    tolerance: f64,
+    steps: impl Iterator,
+    cost: impl Fn(&[f64]) -> (f64, Vec<f64>),
+) -> Vec<f64> {
     let (mut value, mut gradient) = cost(&at);
     let mut history = VecDeque::new();
-    for _ in 0..STEPS {
+    for _ in steps {
         let uphill = direction(&gradient, curvatures, &history);
         let promise = dot(&uphill, &gradient);
-        if promise <= TOLERANCE * value {
+        if promise <= tolerance * value {
             break;
         }
         let step = (0..HALVINGS as i32).map(|halvings| 0.5_f64.powi(halvings)).find_map(|length| {

@@ -8,7 +8,7 @@ mod evidence;
 mod folds;
 mod join;
 mod margins;
-mod minimise;
+pub(crate) mod minimise;
 mod residual;
 mod ridge;
 mod translation;

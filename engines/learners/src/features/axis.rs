@@ -33,6 +33,22 @@ impl Values {
         Self(pairs.into())
     }
 
+    /// Whether only a few rows have any value but the commonest.
+    pub fn hardly_vary(&self) -> bool {
+        let commonest = self.0.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).max().unwrap_or(0);
+        self.0.len() - commonest < COMMON
+    }
+
+    /// How far the move of the origin moved the values.
+    pub fn shift(&self) -> f32 {
+        self.0.get(self.0.len() / 2).map_or(0.0, |(before, after)| after - before)
+    }
+
+    /// Both functions must keep the order of values.
+    pub fn map(&self, before: impl Fn(f32) -> f32, after: impl Fn(f32) -> f32) -> Self {
+        Self(self.0.iter().map(|pair| (before(pair.0), after(pair.1))).collect())
+    }
+
     /// The threshold that takes this one's place. It parts the rows as this one did, but is no rare
     /// value. Where only a few rows lay on one side, it is infinite, and they join the others.
     pub fn cut(&self, threshold: f32) -> f32 {

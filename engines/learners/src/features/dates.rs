@@ -5,11 +5,15 @@ use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, strum::VariantArray, strum::Display)]
 pub enum DatePart {
+    #[strum(to_string = "day of year")]
     DayOfYear,
+    #[strum(to_string = "day of month")]
     DayOfMonth,
+    #[strum(to_string = "weekday")]
     Weekday,
+    #[strum(to_string = "time of day")]
     MinuteOfDay,
 }
 

@@ -44,6 +44,15 @@ impl Means {
         (Self(lookups), widened)
     }
 
+    pub fn per_category(loss: Loss) -> usize {
+        loss.outputs().min(MAX_CLASSES)
+    }
+
+    /// The feature that each appended one is looked up by.
+    pub fn features(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().map(|lookup| lookup.feature)
+    }
+
     pub fn apply(&self, features: &Frame) -> Frame {
         widen(features, self.0.len(), |_, row, lookup| {
             let Lookup { feature, by_code } = &self.0[lookup];
@@ -86,7 +95,7 @@ fn widen(features: &Frame, extra: usize, value: impl Fn(usize, &[f32], usize) ->
 }
 
 /// What to take means of: the label, or whether it is each class.
-fn signals(labels: &[f32], loss: Loss) -> Vec<Vec<f32>> {
+pub fn signals(labels: &[f32], loss: Loss) -> Vec<Vec<f32>> {
     let Loss::Softmax { classes } = loss else { return vec![labels.to_vec()] };
     let shares = loss.constant(labels);
     let mut classes: Vec<usize> = (0..classes).collect();

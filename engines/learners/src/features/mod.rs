@@ -14,7 +14,7 @@ use crate::frame::{Frame, gather};
 use crate::parallel;
 use axis::{Axis, Values};
 use dates::DatePart;
-pub use means::Means;
+pub use means::{Means, signals};
 use tails::Bulk;
 use text::Text;
 
@@ -141,7 +141,22 @@ impl Reader {
         })
     }
 
-    fn width(&self) -> usize {
+    /// What the reader does, in short phrases.
+    pub fn treatments(&self) -> Vec<String> {
+        match &self.reading {
+            Reading::Number { .. } => vec!["read as a number".to_owned()],
+            Reading::HeavyTailed { .. } => {
+                ["read as a number", "far values set apart"].map(Into::into).into()
+            }
+            Reading::Date { parts, .. } => ["read as a date".to_owned()]
+                .into_iter()
+                .chain(parts.iter().map(|part| format!("{part} added")))
+                .collect(),
+            Reading::Text(text) => text.treatments(),
+        }
+    }
+
+    pub fn width(&self) -> usize {
         match &self.reading {
             Reading::Number { .. } => 1,
             Reading::HeavyTailed { .. } => 2,

@@ -1,4 +1,4 @@
-//! Features of a text column: which level a cell is and, for free text, which words it has.
+//! Features of a text column: which level a cell is and, for free text, which words and word pairs it has.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -20,6 +20,7 @@ const SAMPLED_LEVELS: usize = 20_000;
 /// Each word is a dense feature, so a long table gets fewer.
 const WORD_CELLS: usize = 3_000_000;
 const WORDS: std::ops::RangeInclusive<usize> = 16..=160;
+const WORDS_PER_PAIR: usize = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Text {
@@ -53,6 +54,14 @@ impl Text {
     /// The level's code, then for free text its length and whether it has each word.
     pub fn width(&self) -> usize {
         usize::from(!self.levels.is_empty()) + usize::from(!self.words.is_empty()) + self.words.len()
+    }
+
+    pub fn treatments(&self) -> Vec<String> {
+        let count = |texts: &[String]| texts.iter().filter(|text| *text != BLANK).count();
+        let levels = format!("read as a category of {} levels", count(&self.levels));
+        let words = format!("its length and {} common words and word pairs added", count(&self.words));
+        let phrases = [(levels, &self.levels), (words, &self.words)];
+        phrases.into_iter().filter(|(_, texts)| !texts.is_empty()).map(|(phrase, _)| phrase).collect()
     }
 
     pub fn read(&self, column: &Column, rows: &[u32]) -> Vec<Vec<f32>> {
@@ -114,7 +123,7 @@ impl Text {
         let mut features = vec![vec![0.0; levels.len()]; 1 + self.words.len()];
         for (at, level) in levels.iter().enumerate() {
             features[0][at] = level.chars().count() as f32;
-            for word in words(&level.to_lowercase()).filter_map(|word| known.get(word)) {
+            for word in grams(&spaced(level)).filter_map(|word| known.get(word)) {
                 features[1 + word][at] = 1.0;
             }
         }
@@ -122,8 +131,21 @@ impl Text {
     }
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
+/// The text's words in lower case, with one space between two.
+fn spaced(text: &str) -> String {
+    let lower = text.to_lowercase();
+    let words = lower.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ")
+}
+
+/// Each word, and each pair of neighbouring words.
+fn grams(spaced: &str) -> impl Iterator<Item = &str> {
+    let (mut start, mut previous) = (0, None);
+    spaced.split_terminator(' ').flat_map(move |word| {
+        let pair = previous.replace(start).map(|from| &spaced[from..start + word.len()]);
+        start += word.len() + 1;
+        [word].into_iter().chain(pair)
+    })
 }
 
 /// The words that several levels share, if most levels are phrases.
@@ -132,11 +154,11 @@ fn common_words(levels: &[(&str, usize)], rows: usize) -> Vec<String> {
     if 2 * sample.clone().filter(|(level, _)| level.contains(char::is_whitespace)).count() < sample.len() {
         return Vec::new();
     }
-    let lowered: Vec<_> = sample.map(|(level, count)| (level.to_lowercase(), *count)).collect();
+    let lowered: Vec<_> = sample.map(|(level, count)| (spaced(level), *count)).collect();
     // For each word: the levels that have it, the rows that have it, and the last such level.
     let mut counts: HashMap<&str, (usize, usize, Option<usize>)> = HashMap::new();
     for (at, (level, count)) in lowered.iter().enumerate() {
-        for word in words(level) {
+        for word in grams(level) {
             let (levels, rows, last) = counts.entry(word).or_default();
             if last.replace(at) != Some(at) {
                 *levels += 1;
@@ -148,7 +170,9 @@ fn common_words(levels: &[(&str, usize)], rows: usize) -> Vec<String> {
         .into_iter()
         .filter(|(_, (levels, rows, _))| (2..lowered.len()).contains(levels) && *rows >= MIN_ROWS_WITH_WORD);
     let most = (WORD_CELLS / rows).clamp(*WORDS.start(), *WORDS.end());
-    commonest(shared.map(|(word, (_, rows, _))| (word, rows)), most)
+    let (pairs, words): (Vec<_>, Vec<_>) =
+        shared.map(|(word, (_, rows, _))| (word, rows)).partition(|(word, _)| word.contains(' '));
+    [commonest(words.into_iter(), most), commonest(pairs.into_iter(), most / WORDS_PER_PAIR)].concat()
 }
 
 fn commonest<'a>(counted: impl Iterator<Item = (&'a str, usize)>, most: usize) -> Vec<String> {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use graven_table::Table;
 use graven_values::{Error, Result};
 
-use super::Model;
 use super::graph::Operator;
 use super::prune::prune;
+use super::{Member, Model};
 use crate::features::axis::{Axis, COMMON};
 use crate::target::Link;
 
@@ -16,6 +16,7 @@ impl Model {
     /// sentence on each thing left out. `data` is the table that the model learned from.
     pub fn exported(&self, data: &Table) -> Result<(Self, Vec<String>)> {
         let (mut copy, mut notes) = (self.clone(), Vec::new());
+        copy.drop_members_that_hold_rows(&mut notes)?;
         let classes = copy.hide_rare_classes(data, &mut notes)?;
         let mut features = Vec::new();
         for reader in &mut copy.readers.0 {
@@ -27,7 +28,12 @@ impl Model {
             let mut output = Vec::new();
             match operator {
                 Operator::Features => output.clone_from(&features),
-                Operator::Means { input, .. } | Operator::Trees { input, .. } if axes[*input].is_empty() => {
+                Operator::Means { input, .. }
+                | Operator::Trees { input, .. }
+                | Operator::Columns { input, .. }
+                | Operator::Layers { input, .. }
+                    if axes[*input].is_empty() =>
+                {
                     return Err(Error::invalid("a model that learns from margins cannot be exported"));
                 }
                 Operator::Means { input, means } => output = Arc::make_mut(means).hide_rare(&axes[*input]),
@@ -39,12 +45,49 @@ impl Model {
                         *tree = prune(tree, &axes[*input])?;
                     }
                 }
+                Operator::Columns { input, columns } => {
+                    output = Arc::make_mut(columns).hide_rare(&axes[*input])
+                }
+                Operator::Layers { input, layers } => {
+                    let layers = Arc::make_mut(layers);
+                    layers.hide_rare(&axes[*input]);
+                    layers.outputs_mut().for_each(|numbers| keep(numbers, &classes));
+                }
                 Operator::Constant(row) => keep(row, &classes),
-                Operator::Blend(_) => {}
+                Operator::Blend(_) | Operator::Bagged { .. } | Operator::Neighbours { .. } => {}
             }
             axes.push(output);
         }
+        copy.graph.blank_unused();
         Ok((copy, notes))
+    }
+
+    /// The other members take over their weight.
+    fn drop_members_that_hold_rows(&mut self, notes: &mut Vec<String>) -> Result<()> {
+        let private: Vec<bool> = self.graph.operators().iter().map(Operator::holds_rows).collect();
+        if !private.contains(&true) {
+            return Ok(());
+        }
+        let weight = |members: &[Member]| members.iter().map(|member| member.weight).sum::<f32>();
+        let whole = weight(&self.members);
+        self.members.retain(|member| member.outputs.iter().all(|at| private.get(*at) == Some(&false)));
+        let kept = weight(&self.members) / whole;
+        let (true, Some(Operator::Blend(parts))) = (kept > 0.0, self.graph.operators_mut().last_mut()) else {
+            return Err(Error::invalid(
+                "the model is made of members that hold training rows, so it is not published",
+            )
+            .hint("fit it with --operators boosting,linear,network"));
+        };
+        parts.retain(|(input, _)| !private[*input]);
+        for (input, weight) in parts {
+            *weight /=
+                if self.members.iter().any(|member| member.outputs.contains(input)) { kept } else { 1.0 };
+        }
+        notes.push(format!(
+            "the copy leaves out the members that hold training rows, which had {:.0}% of the weight",
+            100.0 * (1.0 - kept)
+        ));
+        Ok(())
     }
 
     /// Says of each margin whether it stays.

@@ -6,7 +6,7 @@ use super::Model;
 use crate::target::Link;
 
 const MARK: &[u8; 12] = b"graven-model";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 impl Model {
     /// The name of the file that holds an encoded model.
@@ -14,18 +14,24 @@ impl Model {
 
     pub fn encode(&self) -> Vec<u8> {
         let header = [MARK.as_slice(), &VERSION.to_le_bytes()].concat();
-        let mut bytes =
-            postcard::to_extend(&(&self.target, &self.readers, &self.graph, self.saw_every_row), header)
-                .expect("every part of a model has a known length");
+        let mut bytes = postcard::to_extend(
+            &(&self.target, &self.readers, &self.graph, self.saw_every_row, &self.members),
+            header,
+        )
+        .expect("every part of a model has a known length");
         bytes.extend(*blake3::hash(&bytes).as_bytes());
         bytes
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self> {
-        let body = checked_body(bytes)?;
+        let (version, body) = checked_body(bytes)?;
         let ((target, readers, graph, saw_every_row), rest) =
             postcard::take_from_bytes(body).or_fail(Code::Corrupt, "the model is damaged")?;
-        let model = Self { target, readers, graph, saw_every_row };
+        let (members, rest) = match version {
+            1 => (Vec::new(), rest),
+            _ => postcard::take_from_bytes(rest).or_fail(Code::Corrupt, "the model is damaged")?,
+        };
+        let model = Self { target, readers, graph, members, saw_every_row };
         let link_is_sound = match &model.target.link {
             Link::Linear { center, scale } => center.is_finite() && scale.is_finite(),
             Link::Logistic(_) | Link::Softmax(_) => model.classes().len() >= 2,
@@ -38,7 +44,7 @@ impl Model {
     }
 }
 
-fn checked_body(bytes: &[u8]) -> Result<&[u8]> {
+fn checked_body(bytes: &[u8]) -> Result<(u32, &[u8])> {
     let Some((version, rest)) = bytes.strip_prefix(MARK).and_then(|rest| rest.split_first_chunk()) else {
         return Err(Error::invalid("this is not a graven model").hint("`graven fit` makes one"));
     };
@@ -49,7 +55,7 @@ fn checked_body(bytes: &[u8]) -> Result<&[u8]> {
         return Err(Error::invalid(message).hint("upgrade graven"));
     }
     match rest.split_last_chunk::<{ blake3::OUT_LEN }>() {
-        Some((body, sum)) if blake3::hash(&bytes[..bytes.len() - sum.len()]) == *sum => Ok(body),
+        Some((body, sum)) if blake3::hash(&bytes[..bytes.len() - sum.len()]) == *sum => Ok((version, body)),
         _ => Err(Error::corrupt("the model is damaged: its checksum does not match").hint("fetch it again")),
     }
 }

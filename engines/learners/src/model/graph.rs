@@ -7,6 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::tree::Forest;
 use crate::features::Means;
 use crate::frame::Frame;
+use crate::learner::{Bagged, Layers, Neighbours};
+use crate::prepare::Columns;
+
+/// Far above what any table makes, and far below what would exhaust memory.
+const MAX_WIDTH: usize = 1 << 22;
 
 /// An input is the position of an earlier operator. The stored form numbers the variants, so a new
 /// one goes last and raises the format's version.
@@ -25,6 +30,42 @@ pub enum Operator {
     },
     /// The weighted sum of inputs of one width.
     Blend(Vec<(usize, f32)>),
+    Columns {
+        input: usize,
+        columns: Arc<Columns>,
+    },
+    Layers {
+        input: usize,
+        layers: Arc<Layers>,
+    },
+    Bagged {
+        input: usize,
+        bagged: Arc<Bagged>,
+    },
+    Neighbours {
+        input: usize,
+        neighbours: Arc<Neighbours>,
+    },
+}
+
+impl Operator {
+    fn inputs(&self) -> Vec<usize> {
+        match self {
+            Self::Features | Self::Constant(_) => Vec::new(),
+            Self::Blend(parts) => parts.iter().map(|(input, _)| *input).collect(),
+            Self::Means { input, .. }
+            | Self::Trees { input, .. }
+            | Self::Columns { input, .. }
+            | Self::Layers { input, .. }
+            | Self::Bagged { input, .. }
+            | Self::Neighbours { input, .. } => vec![*input],
+        }
+    }
+
+    /// Whether single training rows could be read from it.
+    pub fn holds_rows(&self) -> bool {
+        matches!(self, Self::Bagged { .. } | Self::Neighbours { .. })
+    }
 }
 
 /// The last operator gives the margins.
@@ -47,6 +88,22 @@ impl Graph {
         })
     }
 
+    pub fn operators(&self) -> &[Operator] {
+        &self.0
+    }
+
+    /// Blanks the operators that the margins do not depend on. The others keep their positions.
+    pub fn blank_unused(&mut self) {
+        let mut used = vec![false; self.0.len()];
+        for (at, operator) in self.0.iter_mut().enumerate().rev() {
+            if used[at] || at + 1 == used.len() {
+                operator.inputs().into_iter().for_each(|input| used[input] = true);
+            } else {
+                *operator = Operator::Constant(vec![0.0]);
+            }
+        }
+    }
+
     pub fn operators_mut(&mut self) -> &mut [Operator] {
         &mut self.0
     }
@@ -64,13 +121,17 @@ impl Graph {
                 Operator::Constant(row) => row.iter().all(|value| value.is_finite()).then_some(row.len()),
                 Operator::Means { input, means } => means.width(*widths.get(*input)?),
                 Operator::Trees { input, forest } => forest.width(*widths.get(*input)?),
+                Operator::Columns { input, columns } => columns.width(*widths.get(*input)?),
+                Operator::Layers { input, layers } => layers.width(*widths.get(*input)?),
+                Operator::Bagged { input, bagged } => bagged.width(*widths.get(*input)?),
+                Operator::Neighbours { input, neighbours } => neighbours.width(*widths.get(*input)?),
                 Operator::Blend(parts) => widths.get(parts.first()?.0).copied().filter(|width| {
                     parts
                         .iter()
                         .all(|(input, weight)| widths.get(*input) == Some(width) && weight.is_finite())
                 }),
             };
-            widths.push(width.filter(|width| *width > 0)?);
+            widths.push(width.filter(|width| (1..=MAX_WIDTH).contains(width))?);
         }
         widths.pop()
     }
@@ -84,6 +145,10 @@ impl Graph {
                 Operator::Constant(row) => Frame::repeat(row, rows),
                 Operator::Means { input, means } => means.apply(&frames[*input]),
                 Operator::Trees { input, forest } => forest.apply(&frames[*input]),
+                Operator::Columns { input, columns } => columns.apply(&frames[*input]),
+                Operator::Layers { input, layers } => layers.apply(&frames[*input]),
+                Operator::Bagged { input, bagged } => bagged.apply(&frames[*input]),
+                Operator::Neighbours { input, neighbours } => neighbours.apply(&frames[*input]),
                 Operator::Blend(parts) => {
                     let mut sum = Frame::repeat(&vec![0.0; frames[parts[0].0].width], rows);
                     parts.iter().for_each(|(input, weight)| sum.add(&frames[*input], *weight));

@@ -1,5 +1,6 @@
 //! A trained model, which depends on nothing that trained it.
 
+mod explain;
 mod export;
 mod file;
 pub(crate) mod graph;
@@ -17,6 +18,7 @@ use crate::frame::gather;
 use crate::problem::no_target;
 use crate::target::{Target, usable_rows};
 use crate::{Metric, Predictions, Task, parallel};
+pub(crate) use explain::Member;
 use graph::Graph;
 
 /// Rows that pass through the graph together.
@@ -27,6 +29,7 @@ pub struct Model {
     pub(crate) target: Target,
     readers: Readers,
     graph: Graph,
+    members: Vec<Member>,
     /// No row of its table was held out from it.
     pub(crate) saw_every_row: bool,
 }
@@ -40,9 +43,15 @@ pub struct Evaluation {
 }
 
 impl Model {
-    pub(crate) fn new(target: &Target, readers: &Readers, graph: Graph, saw_every_row: bool) -> Self {
+    pub(crate) fn new(
+        target: &Target,
+        readers: &Readers,
+        graph: Graph,
+        members: Vec<Member>,
+        saw_every_row: bool,
+    ) -> Self {
         let readers = if graph.is_constant() { Readers::default() } else { readers.clone() };
-        Self { target: target.clone(), readers, graph, saw_every_row }
+        Self { target: target.clone(), readers, graph, members, saw_every_row }
     }
 
     pub fn task(&self) -> Task {

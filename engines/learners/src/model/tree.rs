@@ -109,10 +109,6 @@ pub struct Forest {
 }
 
 impl Forest {
-    pub fn rounds(&self) -> usize {
-        self.trees.len() / self.base.len()
-    }
-
     pub fn truncate(&mut self, rounds: usize) {
         self.trees.truncate(rounds * self.base.len());
     }

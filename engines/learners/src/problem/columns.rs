@@ -1,6 +1,6 @@
 //! Chooses the columns to learn from.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use graven_table::{Column, Kind, Table};
 use graven_values::{Error, Result};
@@ -17,7 +17,11 @@ pub fn readers(table: &Table, rows: &[u32], options: &Options, notes: &mut Vec<S
     let columns = chosen(table, options)?;
     // A column that the user named, or the only one there is, is meant to be used.
     let screened = options.features.is_empty() && columns.len() > 1;
+    let repeats = if screened { repeats(&columns, rows) } else { vec![false; columns.len()] };
     let fitted = parallel::map(options.threads, columns.len(), |at| -> Result<_> {
+        if repeats[at] {
+            return Ok(Err("it repeats an earlier column"));
+        }
         if screened && is_id(columns[at])? {
             return Ok(Err("it numbers the rows; name it in --features to keep it"));
         }
@@ -61,6 +65,23 @@ fn chosen<'a>(table: &'a Table, options: &Options) -> Result<Vec<&'a Column>> {
             .hint("a table needs a column besides the target and those in --ignore"));
     }
     Ok(columns)
+}
+
+/// For each column, whether an earlier one has the same cells in these rows.
+fn repeats(columns: &[&Column], rows: &[u32]) -> Vec<bool> {
+    const GLANCED: usize = 64;
+    let mut alike: HashMap<Vec<&str>, Vec<&Column>> = HashMap::new();
+    let mut repeats = Vec::new();
+    for &column in columns {
+        let glance = rows.iter().step_by(rows.len().div_ceil(GLANCED)).map(|row| column.text(*row as usize));
+        let earlier = alike.entry(glance.collect()).or_default();
+        let same =
+            |other: &&Column| rows.iter().all(|row| other.text(*row as usize) == column.text(*row as usize));
+        let repeated = rows.len() >= MIN_ROWS_FOR_ID && earlier.iter().any(same);
+        earlier.extend((!repeated).then_some(column));
+        repeats.push(repeated);
+    }
+    repeats
 }
 
 /// Whole numbers that count the rows from 0 or 1, or that never repeat and are named as an id.

@@ -12,7 +12,7 @@ use graven_values::{Error, Result, Space};
 use crate::features::Readers;
 use crate::frame::{Frame, gather};
 use crate::loss::Loss;
-use crate::search::settings;
+use crate::operators::menu::Menu;
 use crate::target::{Target, usable_rows};
 use crate::{Metric, Task};
 use copies::{Copies, Identity};
@@ -29,6 +29,12 @@ pub struct Options {
     pub seed: u64,
     /// Zero counts as one.
     pub threads: usize,
+    /// How many folds train at once, at most; by default one for each thread.
+    pub concurrency: Option<usize>,
+    /// The operators that may be used. Empty means all.
+    pub operators: Vec<String>,
+    /// The one pipeline to tune, written out.
+    pub pipeline: Option<String>,
 }
 
 pub struct Problem {
@@ -43,6 +49,8 @@ pub struct Problem {
     pub(crate) originals: Vec<u32>,
     pub(crate) seed: u64,
     pub(crate) threads: usize,
+    pub(crate) concurrency: usize,
+    pub(crate) menu: Menu,
     training_rows: usize,
     metric: Metric,
     held_out: Table,
@@ -80,6 +88,8 @@ impl Problem {
             truth: gather(&truth, &rows),
             originals: held_out::originals(&copies, &usable, &training),
             seed: options.seed,
+            concurrency: options.concurrency.unwrap_or(threads).clamp(1, threads),
+            menu: Menu::new(options, &readers, training.len())?,
             training_rows: training.len(),
             target,
             readers,
@@ -114,7 +124,7 @@ impl Problem {
     }
 
     pub fn space(&self) -> Space {
-        settings::space(self.readers.has_categories())
+        self.menu.space.clone()
     }
 
     /// The rows that tuning never sees. Each has a target.

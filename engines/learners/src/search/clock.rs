@@ -45,7 +45,7 @@ pub struct Pace<'a> {
     clock: &'a Clock,
     /// When the first round, which also pays for binning, ended.
     warm: Option<Instant>,
-    rounds: u32,
+    pub rounds: u32,
     pub ran_out: bool,
 }
 

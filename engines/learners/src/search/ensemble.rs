@@ -8,7 +8,7 @@ use crate::loss::Loss;
 use crate::metric::spread;
 use crate::parallel;
 
-const STEPS: usize = 12;
+const STEPS: usize = 14;
 const SHARPENINGS: [f32; 7] = [1.0, 0.95, 1.05, 0.9, 1.1, 0.8, 1.2];
 /// A gain over the constant of fewer standard errors than this is put down to luck.
 const LUCK: f64 = 1.0;
@@ -40,7 +40,7 @@ impl Selection<'_> {
     pub fn choose(&self, clock: &Clock, affordable: impl Fn(&[usize]) -> bool) -> Ensemble {
         let (picks, sum) = self.pick(clock, affordable);
         let share = 1.0 / picks.len() as f32;
-        let belief = if picks.is_empty() { 0.0 } else { self.belief(&blend(&[(&sum, share)])) };
+        let belief = if picks.is_empty() { 0.0 } else { self.belief(&Frame::blend(&[(&sum, share)])) };
         if belief == 0.0 {
             return Ensemble::default();
         }
@@ -71,12 +71,19 @@ impl Selection<'_> {
             picks.push(open[best]);
             members.extend(Some(open[best]).filter(|pick| !members.contains(pick)));
         }
+        // A published copy keeps only the members that hold no rows, so there must be one.
+        let is_public = |at: &usize| !self.candidates[*at].settings.learner.holds_rows();
+        if let Some(at) = (0..self.candidates.len()).find(is_public).filter(|_| !picks.iter().any(is_public))
+        {
+            sum.add(&self.candidates[at].margins, 1.0);
+            picks.push(at);
+        }
         picks.sort_unstable();
         (picks, sum)
     }
 
     fn loss_of(&self, parts: &[(&Frame, f32)]) -> f64 {
-        self.loss.mean(&blend(parts), self.labels)
+        self.loss.mean(&Frame::blend(parts), self.labels)
     }
 
     fn sharpening(&self, sum: &Frame, share: f32) -> f32 {
@@ -97,12 +104,6 @@ impl Selection<'_> {
         let luck = LUCK + LUCK_OF_TRIALS * (self.trials as f64).ln();
         ((errors - luck) / DOUBT).clamp(0.0, 1.0) as f32
     }
-}
-
-fn blend(parts: &[(&Frame, f32)]) -> Frame {
-    let mut sum = Frame { width: parts[0].0.width, values: vec![0.0; parts[0].0.values.len()] };
-    parts.iter().for_each(|(part, weight)| sum.add(part, *weight));
-    sum
 }
 
 fn least(losses: &[f64]) -> Option<usize> {

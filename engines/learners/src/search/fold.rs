@@ -1,51 +1,54 @@
-//! Rows made ready for a learner. Whatever looks at labels is fitted on the training side alone.
+//! A split of the rows, made ready for each learner.
 
 use std::sync::{Arc, OnceLock};
 
-use graven_values::{Error, Result};
+use graven_values::Result;
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::SliceRandom;
 
-use super::settings::Encoding;
 use crate::Problem;
 use crate::booster::Dataset;
-use crate::features::{Category, Means};
 use crate::frame::Frame;
-use crate::model::graph::{Graph, Operator};
-use crate::model::tree::{Forest, MAX_SET};
-
-/// Two levels, any other, and a gap: a threshold on the code tells these apart well enough.
-const FEW_CODES: usize = 4;
+use crate::learner::{Learned, Rows};
+use crate::model::graph::Graph;
+use crate::operators::settings::Settings;
+use crate::prepare::{Labelled, Preparation};
 
 pub struct Fold {
     training: Vec<u32>,
     validation: Vec<u32>,
-    /// Made on first use, one for each encoding.
-    prepared: [OnceLock<Result<Prepared>>; 2],
+    /// What most boosters share, made on first use: with sets of levels, and without.
+    shared: [OnceLock<Result<Arc<Prepared>>>; 2],
 }
 
 pub struct Prepared {
-    pub means: Arc<Means>,
-    pub training: Dataset,
-    pub validation: Option<(Dataset, Frame)>,
+    pub preparation: Preparation,
+    pub training: Rows,
+    pub validation: Option<(Rows, Frame)>,
 }
 
-/// Trees, with the means that they read.
+/// A trained pipeline.
 #[derive(Clone)]
 pub struct Fitted {
-    pub means: Arc<Means>,
-    pub forest: Arc<Forest>,
+    pub preparation: Preparation,
+    pub learned: Learned,
 }
 
 impl Fitted {
     pub fn add_to(&self, graph: &mut Graph) -> usize {
-        let input = graph.add(Operator::Features);
-        let input = graph.add(Operator::Means { input, means: self.means.clone() });
-        graph.add(Operator::Trees { input, forest: self.forest.clone() })
+        let input = self.preparation.add_to(graph);
+        graph.add(self.learned.operator(input))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.preparation.bytes() + self.learned.bytes()
     }
 }
 
 impl Fold {
     pub fn new(training: Vec<u32>, validation: Vec<u32>) -> Self {
-        Self { training, validation, prepared: Default::default() }
+        Self { training, validation, shared: Default::default() }
     }
 
     pub fn training(&self) -> &[u32] {
@@ -56,33 +59,41 @@ impl Fold {
         &self.validation
     }
 
-    pub fn is_prepared(&self, encoding: Encoding) -> bool {
-        self.prepared[encoding as usize].get().is_some()
+    pub fn is_prepared(&self, settings: &Settings) -> bool {
+        self.slot(settings).is_some_and(|slot| slot.get().is_some())
     }
 
-    pub fn prepared(&self, problem: &Problem, encoding: Encoding) -> Result<&Prepared> {
-        self.prepared[encoding as usize]
-            .get_or_init(|| self.prepare(problem, encoding))
-            .as_ref()
-            .map_err(Error::clone)
+    /// From a sample of `rows` training rows, if there are more. A booster always gets all.
+    pub fn prepared(&self, problem: &Problem, settings: &Settings, rows: usize) -> Result<Arc<Prepared>> {
+        let prepare = || self.prepare(problem, settings, rows).map(Arc::new);
+        self.slot(settings).map_or_else(prepare, |slot| slot.get_or_init(prepare).clone())
     }
 
-    fn prepare(&self, problem: &Problem, encoding: Encoding) -> Result<Prepared> {
-        let features = problem.features.as_ref().ok_or_else(|| Error::internal("there are no features"))?;
-        let (sets, averaged): (Vec<Category>, Vec<Category>) = (problem.readers.categories().into_iter())
-            .filter(|category| category.codes > FEW_CODES)
-            .partition(|category| encoding == Encoding::Sets && category.codes <= MAX_SET);
-        let sets: Vec<usize> = sets.iter().map(|category| category.feature).collect();
-        let labels = problem.labels(&self.training);
-        let (means, training) = Means::fit(&features.take(&self.training), &labels, &averaged, problem.loss);
+    fn slot(&self, Settings { learner, recipe, .. }: &Settings) -> Option<&OnceLock<Result<Arc<Prepared>>>> {
+        (learner.boosts() && recipe.steps.is_empty()).then(|| &self.shared[usize::from(recipe.sets)])
+    }
+
+    fn prepare(&self, problem: &Problem, settings: &Settings, rows: usize) -> Result<Prepared> {
+        let Settings { learner, recipe, .. } = settings;
+        let mut sample = self.training.clone();
+        if rows < sample.len() && !learner.boosts() {
+            sample.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(problem.seed));
+            sample.truncate(rows);
+        }
+        let (preparation, training) = recipe.fit(problem, &sample)?;
+        let sets = recipe.categories(problem).0;
+        let for_learner = |rows: Labelled| -> Result<Rows> {
+            Ok(match learner.boosts() {
+                true => {
+                    Rows::Binned(Box::new(Dataset::new(rows.features, &rows.labels, &sets, problem.loss)?))
+                }
+                false => Rows::Plain(rows),
+            })
+        };
         let validation = (!self.validation.is_empty()).then(|| -> Result<_> {
-            let frame = means.apply(&features.take(&self.validation));
-            Ok((Dataset::new(frame.clone(), &problem.labels(&self.validation), &sets, problem.loss)?, frame))
+            let rows = preparation.apply(problem, &self.validation)?;
+            Ok((for_learner(rows.clone())?, rows.features))
         });
-        Ok(Prepared {
-            validation: validation.transpose()?,
-            training: Dataset::new(training, &labels, &sets, problem.loss)?,
-            means: Arc::new(means),
-        })
+        Ok(Prepared { validation: validation.transpose()?, training: for_learner(training)?, preparation })
     }
 }

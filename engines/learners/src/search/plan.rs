@@ -8,9 +8,9 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
 use super::portfolio::usual_leaves;
-use super::settings::MAX_LEARNING_RATE;
 use crate::Problem;
 use crate::booster::bins;
+use crate::operators::settings::MAX_LEARNING_RATE;
 
 /// The share of the time that the first booster may take, where its refit must fit in the rest.
 const SHARE_BEFORE_REFIT: f64 = 0.4;

@@ -1,14 +1,13 @@
 //! Trains the ensemble's members again on every row, and knows what that and the rest will cost.
 
-use std::sync::Arc;
-
 use graven_values::Result;
 
 use super::clock::{Clock, Pace};
+use super::cost::Cost;
 use super::fold::{Fitted, Fold};
 use super::plan::seconds_to_prepare;
 use super::trial::Candidate;
-use crate::booster::Run;
+use crate::learner;
 use crate::{Problem, parallel};
 
 /// Encoding a model, and storing it afterwards.
@@ -31,13 +30,17 @@ pub struct Refit<'a> {
     pub fold_rows: usize,
 }
 
+/// A trained pipeline, the position of its member in the ensemble, and its weight.
+pub type Part = (Fitted, usize, f32);
+
 struct Job<'a> {
+    at: usize,
     member: &'a Candidate,
     weight: f32,
 }
 
 pub fn bytes(member: &Candidate) -> usize {
-    member.folds.iter().map(|fold| fold.forest.bytes() + fold.means.bytes()).sum()
+    member.folds.iter().map(Fitted::bytes).sum()
 }
 
 pub fn seconds_to_store(bytes: usize) -> f64 {
@@ -51,11 +54,22 @@ impl Refit<'_> {
 
     /// More rows bear more rounds.
     fn rounds(self, member: &Candidate) -> usize {
-        (member.rounds as f64 * self.growth().sqrt()).ceil() as usize
+        (member.rounds as f64 * self.growth().powf(if member.settings.learner.boosts() { 0.5 } else { 0.25 }))
+            .ceil() as usize
+    }
+
+    fn cost(self, member: &Candidate) -> Cost {
+        Cost::new(self.problem, &member.settings, self.problem.truth.len())
     }
 
     fn seconds_to_train(self, member: &Candidate) -> f64 {
-        self.rounds(member) as f64 * member.round_cost * self.growth() / self.problem.threads as f64
+        let (fold, whole) = (self.rounds(member) as f64 * member.round_cost, self.cost(member));
+        if member.settings.learner.boosts() {
+            return fold * self.growth() / self.problem.threads as f64;
+        }
+        // It has one thread, but mostly trains beside another member.
+        (whole.preparing + fold * whole.size.rows as f64 / member.rows as f64)
+            / (self.problem.concurrency as f64).min(1.5)
     }
 
     fn seconds_to_prepare(self) -> f64 {
@@ -78,41 +92,43 @@ impl Refit<'_> {
     }
 
     /// `None` if too little could be trained in time.
-    pub fn run(self, members: &[(&Candidate, f32)], clock: &Clock) -> Result<Option<Vec<(Fitted, f32)>>> {
+    pub fn run(self, members: &[(&Candidate, f32)], clock: &Clock) -> Result<Option<Vec<Part>>> {
         let jobs = self.jobs(members, clock.left());
         let size = jobs.iter().map(|job| bytes(job.member) / job.member.folds.len()).sum::<usize>();
         // More rows grow more and larger trees than a fold has.
         let clock = clock.sparing(2.0 * self.growth() * seconds_to_store(size));
         let fold = Fold::new((0..self.problem.truth.len() as u32).collect(), Vec::new());
-        let threads = self.problem.threads;
-        let trained = parallel::map(threads, jobs.len(), |at| {
+        let (threads, at_once) = (self.problem.threads, self.problem.concurrency);
+        let trained = parallel::map(at_once, jobs.len(), |at| {
             // The jobs of the last, incomplete turn share the threads that would be idle.
-            let last_turn = jobs.len() % threads;
-            let threads = if at + last_turn >= jobs.len() { threads / last_turn } else { 1 };
+            let last_turn = jobs.len() % at_once;
+            let threads = if at + last_turn >= jobs.len() { threads / last_turn } else { threads / at_once };
             self.train(jobs[at].member, &fold, at as u64, threads, &clock)
         });
         let mut parts = Vec::new();
         for (job, fitted) in jobs.iter().zip(trained) {
-            parts.extend(fitted?.map(|fitted| (fitted, job.weight)));
+            parts.extend(fitted?.map(|fitted| (fitted, job.at, job.weight)));
         }
         let kept =
-            parts.iter().map(|part| part.1).sum::<f32>() / jobs.iter().map(|job| job.weight).sum::<f32>();
-        parts.iter_mut().for_each(|(_, weight)| *weight /= kept);
+            parts.iter().map(|part| part.2).sum::<f32>() / jobs.iter().map(|job| job.weight).sum::<f32>();
+        parts.iter_mut().for_each(|(.., weight)| *weight /= kept);
         Ok((kept >= ENOUGH_WEIGHT && !clock.cancelled()).then_some(parts))
     }
 
     /// The heaviest members first, so that it is the lightest that miss the deadline.
     fn jobs<'a>(self, members: &[(&'a Candidate, f32)], seconds: f64) -> Vec<Job<'a>> {
-        let mut members = members.to_vec();
-        members.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let mut order: Vec<usize> = (0..members.len()).collect();
+        order.sort_by(|a, b| members[*b].1.total_cmp(&members[*a].1));
         let size = |member: &Candidate| bytes(member) / member.folds.len();
         let mut spare = 0.8 * seconds - self.seconds_to_prepare();
         spare -= members.iter().map(|(member, _)| self.seconds_to_train(member)).sum::<f64>();
         let mut total: usize = members.iter().map(|(member, _)| size(member)).sum();
         let (mut firsts, mut repeats) = (Vec::new(), Vec::new());
-        for (member, weight) in members {
-            let mut seeds = 1;
-            while (seeds as f32) < weight * FORESTS
+        for at in order {
+            let ((member, weight), mut seeds) = (members[at], 1);
+            // A learner that stops early is also one whose seed matters.
+            while member.settings.learner.patience(0).is_some()
+                && (seeds as f32) < weight * FORESTS
                 && spare > self.seconds_to_train(member)
                 && total < COMPACT_BYTES
             {
@@ -120,7 +136,7 @@ impl Refit<'_> {
                 total += size(member);
                 seeds += 1;
             }
-            let job = || Job { member, weight: weight / seeds as f32 };
+            let job = || Job { at, member, weight: weight / seeds as f32 };
             firsts.push(job());
             repeats.extend((1..seeds).map(|_| job()));
         }
@@ -135,22 +151,23 @@ impl Refit<'_> {
         threads: usize,
         clock: &Clock,
     ) -> Result<Option<Fitted>> {
-        let preparing = if fold.is_prepared(member.encoding) { 0.0 } else { self.seconds_to_prepare() };
+        let (settings, cost) = (&member.settings, self.cost(member));
+        let preparing = if fold.is_prepared(settings) { 0.0 } else { cost.preparing };
         if clock.left() <= preparing + 0.4 * self.seconds_to_train(member) {
             return Ok(None);
         }
-        let prepared = fold.prepared(self.problem, member.encoding)?;
-        let run = Run {
-            settings: member.boosting,
+        let prepared = fold.prepared(self.problem, settings, cost.size.rows)?;
+        let job = learner::Job {
             training: &prepared.training,
             validation: None,
+            loss: self.problem.loss,
             rounds: self.rounds(member),
             seed: self.problem.seed.wrapping_sub(job + 1),
             threads,
         };
         let mut pace = Pace::new(clock);
-        let forest = run.train(|_| pace.another_fits())?;
-        let enough = forest.rounds() as f64 >= ENOUGH_ROUNDS * member.rounds as f64;
-        Ok(enough.then(|| Fitted { means: prepared.means.clone(), forest: Arc::new(forest) }))
+        let learned = settings.learner.train(&job, |_| pace.another_fits())?.after(job.rounds);
+        let enough = !pace.ran_out || f64::from(pace.rounds) >= ENOUGH_ROUNDS * member.rounds as f64;
+        Ok(enough.then(|| Fitted { preparation: prepared.preparation.clone(), learned }))
     }
 }

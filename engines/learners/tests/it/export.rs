@@ -4,7 +4,7 @@ use graven_learners::{Model, Predictions, score_against};
 use graven_table::Table;
 use rand::RngExt;
 
-use crate::fixtures::{fit, model, parse, problem, score, sums, table, values};
+use crate::fixtures::{boosted, fit, model, parse, problem, score, sums, table, values};
 
 fn holds(bytes: &[u8], part: &[u8]) -> bool {
     bytes.windows(part.len()).any(|window| window == part)
@@ -31,7 +31,7 @@ fn towns(rare: usize) -> Table {
 fn rare_levels_and_words_are_gone_and_predict_as_unseen_ones_do() {
     for rare in [3, 70] {
         let data = towns(rare);
-        let model = model(&data);
+        let model = boosted(&data);
         let (copy, notes) = model.exported(&data).unwrap();
         for secret in ["hamlet", "leprosy"] {
             assert!(holds(&model.encode(), secret.as_bytes()), "{secret}");
@@ -56,7 +56,7 @@ fn a_model_with_nothing_rare_predicts_exactly_as_before() {
             format!("{size},k{kind},s{shop},2024-03-{:02},{y}", day + 1)
         })
     };
-    let model = model(&rows(1));
+    let model = boosted(&rows(1));
     assert_eq!(model.exported(&rows(1)).unwrap().1, [""; 0]);
     assert_eq!(values(&exported(&model, &rows(1)), &rows(2)), values(&model, &rows(2)));
 }
@@ -67,7 +67,7 @@ fn no_number_of_one_row_is_kept() {
         let (a, b): (f64, f64) = random.random();
         format!("{:.5},{:.3},{}", (1.0 / (a + 1e-4)).powi(2), 1.7e9 + 1e4 * b, a + b)
     });
-    let model = model(&data);
+    let model = boosted(&data);
     let copy = exported(&model, &data);
     let numbers = |name| data.column(name).unwrap().numbers().unwrap().into_owned();
     let (incomes, first) = (numbers("income"), numbers("stamp").into_iter().fold(f64::MAX, f64::min));

@@ -72,6 +72,20 @@ pub fn model(table: &Table) -> Model {
     fit(&problem(table), 4).refitted.unwrap()
 }
 
+pub fn written(pipeline: &str) -> Options {
+    Options { pipeline: Some(pipeline.to_owned()), ..options() }
+}
+
+/// The model of one trial of a pipeline.
+pub fn piped(table: &Table, pipeline: &str) -> Model {
+    fit(&Problem::new(table, None, &written(pipeline)).unwrap(), 1).refitted.unwrap()
+}
+
+/// Boosted trees alone, after a few trials.
+pub fn boosted(table: &Table) -> Model {
+    fit(&Problem::new(table, None, &written("boosting")).unwrap(), 4).refitted.unwrap()
+}
+
 pub fn score(model: &Model, table: &Table, metric: &str) -> f64 {
     model.evaluate(table, 2).unwrap().metrics[metric]
 }

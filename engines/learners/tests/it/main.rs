@@ -5,6 +5,7 @@ mod format;
 mod held_out;
 mod learning;
 mod metrics;
+mod operators;
 mod prediction;
 mod refusals;
 mod scores;

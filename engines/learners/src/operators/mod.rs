@@ -1,0 +1,50 @@
+//! The operator library: what each operator takes and gives, and the pipelines that they form.
+
+mod library;
+pub(crate) mod menu;
+mod pipeline;
+pub(crate) mod settings;
+
+use graven_values::{Params, Space};
+use serde::Serialize;
+
+pub use library::library;
+pub(crate) use library::names;
+pub use pipeline::find;
+
+/// What passes between operators. An operator keeps what earlier ones have achieved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Form {
+    Table,
+    /// Numbers, which may have gaps, and categories.
+    Features,
+    /// Features without gaps.
+    Filled,
+    /// Features without categories.
+    Encoded,
+    /// Both filled and encoded.
+    Dense,
+    /// Dense, and of like size.
+    Scaled,
+    /// Log odds, or the standardised target.
+    Margins,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Operator {
+    pub name: String,
+    pub about: String,
+    pub takes: Form,
+    pub gives: Form,
+    pub space: Space,
+    /// The point of the space that is tried first.
+    pub usual: Params,
+}
+
+impl Operator {
+    pub fn learns(&self) -> bool {
+        self.gives == Form::Margins
+    }
+}
