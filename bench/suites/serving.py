@@ -3,7 +3,7 @@
 `wrk` keeps 16 connections busy from this machine, with a different row in each request. Both servers get the same
 bodies and must give the same predictions. graven also checks a stored token. MLServer runs without inference workers
 and with one for each core, and its better rate counts. It needs an environment of its own, made with
-`pip install mlserver mlserver-lightgbm`.
+`pip install mlserver==1.7.0 mlserver-lightgbm==1.7.1 uvloop==0.21.0`: its workers do not start with uvloop 0.24.
 """
 
 import argparse
