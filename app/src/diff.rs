@@ -173,7 +173,7 @@ impl Version<'_> {
         let refusal = match path.to_str() {
             None => "its name is not UTF-8".to_owned(),
             Some(_) if Look::of(path) == Look::OtherFormat => {
-                "only CSV, TSV and Parquet are compared by rows".to_owned()
+                "only CSV, TSV, JSON Lines, Parquet and xlsx are compared by rows".to_owned()
             }
             Some(_) if file.size > diff::MAX_BYTES => {
                 format!("it is past the limit of {} GiB for comparing rows", diff::MAX_BYTES >> 30)
@@ -198,9 +198,9 @@ impl Look {
     fn of(path: &Path) -> Self {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         match name.trim_end_matches(".gz").rsplit_once('.').unwrap_or_default().1 {
-            "csv" | "tsv" | "tab" | "psv" | "parquet" => Self::Table,
-            "txt" | "dat" | "data" => Self::Maybe,
-            "xlsx" | "xls" | "ods" | "arrow" | "feather" => Self::OtherFormat,
+            "csv" | "tsv" | "tab" | "psv" | "parquet" | "jsonl" | "ndjson" | "xlsx" | "xlsm" => Self::Table,
+            "txt" | "dat" | "data" | "json" => Self::Maybe,
+            "xls" | "xlsb" | "ods" | "arrow" | "feather" => Self::OtherFormat,
             _ => Self::Other,
         }
     }

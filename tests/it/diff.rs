@@ -74,7 +74,7 @@ fn a_file_that_is_no_table_is_just_modified() {
     let notes = column(&modified, "/note");
     assert!(notes[0].is_null() && notes[1].is_null(), "{notes:?}");
     assert!(notes[2].as_str().unwrap().starts_with("line 4 of c.csv has 3 cells"));
-    assert_eq!(notes[3], "only CSV, TSV and Parquet are compared by rows");
+    assert_eq!(notes[3], "only CSV, TSV, JSON Lines, Parquet and xlsx are compared by rows");
     assert!(home.run("data diff d d@new e.txt").out.contains("same rows, saved differently"));
 }
 

@@ -149,10 +149,13 @@ fn files(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// People keep their training table beside the script that learned from it.
 fn refuse_rows(file: &Path, data: &Table) -> Result<()> {
-    if !has_extension(file, &["csv", "tsv", "gz", "parquet"]) {
+    if !has_extension(file, &["csv", "tsv", "gz", "parquet", "jsonl", "ndjson", "json", "xlsx", "xlsm"]) {
         return Ok(());
     }
-    let Ok(table) = Table::parse(&read(file)?, &name(file)) else { return Ok(()) };
+    Table::all_in(&read(file)?, &name(file)).iter().try_for_each(|table| refuse_table(table, data))
+}
+
+fn refuse_table(table: &Table, data: &Table) -> Result<()> {
     let shared: Vec<_> =
         data.columns().iter().map(Column::name).filter(|name| table.column(name).is_ok()).collect();
     if shared.len() < COLUMNS_OF_A_ROW.min(data.columns().len()) {
