@@ -62,7 +62,8 @@ def fit(
             f"the gate failed: {'; '.join(missed)}",
             f"the data and the model were discarded; the trials are in study {report['study']}",
         )
-    model = Model(place, _native.model(place.connection(), report["model"]))
+    # Any command in it is an operator that this call named, and has run already.
+    model = Model(place, _native.model(place.connection(), report["model"]), allow_commands=True)
     model.notes = report["notes"]
     if model.task != "regression" and isinstance(table, _native.Frame):
         _keep_labels(model, table, column)

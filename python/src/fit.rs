@@ -57,6 +57,7 @@ impl Learning {
             concurrency: self.concurrency,
             operators: self.operators.clone(),
             pipeline: self.pipeline.clone(),
+            own: Vec::new(),
         })
     }
 
@@ -83,11 +84,13 @@ fn fit<'py>(
             Given::File(path) => graven::name_of(path),
             Given::Frame(frame) => frame_name(frame, &learning.target, numbered.then_some(&table.bytes)),
         });
+        let mut options = learning.options()?;
+        worker::own::bring(&client, &mut options)?;
         let fit = Fit::new(FitRequest {
             name,
             table,
             validation: validation.map(|given| given.file("validation")).transpose()?,
-            options: learning.options()?,
+            options,
             require: require.iter().map(|text| text.parse()).collect::<Result<_>>()?,
             started,
             budget: learning.budget()?,

@@ -9,6 +9,7 @@ mod frame;
 mod inherited;
 mod market;
 mod model;
+mod operator;
 mod pipeline;
 mod run;
 mod study;
@@ -36,6 +37,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     frame::register(module)?;
     market::register(module)?;
     model::register(module)?;
+    operator::register(module)?;
     run::register(module)?;
     study::register(module)?;
     trial::register(module)

@@ -6,7 +6,7 @@ use std::time::Duration;
 use graven_domain::gate::Condition;
 use graven_learners::{Metric, Options, Task};
 use graven_values::{Code, Name, Result};
-use graven_workers::fit::{Fit, FitRequest, Progress, Report, usual_budget};
+use graven_workers::fit::{Fit, FitRequest, Progress, Report, own, usual_budget};
 
 use super::{Answer, study};
 use crate::context::{Context, stop_on_signal};
@@ -68,7 +68,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Answer> {
-        let fit = Fit::new(self.request(context)?)?;
+        let mut request = self.request(context)?;
+        if own::are_named(&request.options) {
+            own::bring(&context.client()?, &mut request.options)?;
+        }
+        let fit = Fit::new(request)?;
         let (client, stop) = (context.client()?, stop_on_signal()?);
         fit.problem.notes().iter().for_each(|text| note(format!("note: {text}")));
         let (request, bar) = (&fit.request, progress_bar(1000));
@@ -115,6 +119,7 @@ impl Args {
                 concurrency: self.concurrency.map(usize::from),
                 operators: self.operators,
                 pipeline: self.pipeline,
+                own: Vec::new(),
             },
             started: context.started,
             budget: self.budget.unwrap_or(usual_budget(self.trials.is_some())),

@@ -1,12 +1,15 @@
 //! `graven operator`
 
-use graven_files::write_space;
-use graven_learners::operators::{Operator, find, library};
-use graven_values::Result;
+use std::path::{Path, PathBuf};
+
+use graven_files::{read_space, write_space};
+use graven_learners::operators::{Operator, Program, find, library};
+use graven_values::{Code, Name, OrFail, Result};
+use graven_workers::fit::own::{self, Definition};
 
 use super::Answer;
 use crate::context::Context;
-use crate::text;
+use crate::{input, text};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -14,16 +17,50 @@ pub enum Command {
     List,
     /// One operator, with its search space as TOML
     Show { name: String },
+    /// Add a learner of your own, or a new version of one
+    Add {
+        name: Name,
+        /// A text file that the command needs, such as its script; may be repeated
+        #[arg(long, value_name = "FILE")]
+        file: Vec<PathBuf>,
+        /// A TOML file with the parameters to tune
+        #[arg(long, value_name = "FILE")]
+        space: Option<PathBuf>,
+        /// features, dense or scaled
+        #[arg(long, default_value = "scaled", value_name = "FORM")]
+        takes: String,
+        /// The program and its arguments
+        #[arg(last = true, required = true)]
+        command: Vec<String>,
+    },
 }
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Answer> {
-        let known = library();
+        let known = || -> Result<_> { Ok([library(), own::registered(&context.client()?)?].concat()) };
         match self {
-            Self::List => context.output.show(known.as_slice(), table),
-            Self::Show { name } => context.output.show(find(&known, &name)?, described),
+            Self::List => context.output.show(known()?.as_slice(), table),
+            Self::Show { name } => context.output.show(find(&known()?, &name)?, described),
+            Self::Add { name, file, space, takes, command } => {
+                let space = space.map(|file| read_space(&input::read(&file)?, &file)).transpose()?;
+                let definition = Definition {
+                    takes: input::choice(&takes, "form")?,
+                    space: space.map(|read| read.space).unwrap_or_default(),
+                    program: Program {
+                        command,
+                        files: file.iter().map(|file| named_text(file)).collect::<Result<_>>()?,
+                    },
+                };
+                context.output.show(&definition.register(&context.client()?, &name)?, described)
+            }
         }
     }
+}
+
+fn named_text(file: &Path) -> Result<(String, String)> {
+    let text = String::from_utf8(input::read(file)?)
+        .or_fail(Code::InvalidInput, format!("{} is not text", file.display()))?;
+    Ok((file.file_name().unwrap_or_default().to_string_lossy().into_owned(), text))
 }
 
 fn table(operators: &[Operator]) -> String {

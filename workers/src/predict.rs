@@ -25,7 +25,7 @@ impl Loaded {
         if files.files == 1
             && let Ok(bytes) = client.read_file(files, Model::FILE)
         {
-            return Ok(Model::decode(&bytes)?.into());
+            return Ok(trust.decode(&bytes)?.into());
         }
         let folder = Scratch::new()?;
         client.restore(files, folder.path())?;

@@ -9,10 +9,12 @@ mod layout;
 mod lightgbm;
 mod manifest;
 mod onnx;
+mod operator;
 mod predictor;
 mod probabilities;
 pub mod reuse;
 
 pub use export::{Exported, Hints, export};
 pub use layout::format_of;
+pub use operator::Processes;
 pub use predictor::{Predictor, Trust, score};

@@ -12,12 +12,30 @@ use crate::command::Command;
 use crate::layout::{Layout, read};
 use crate::lightgbm::Lightgbm;
 use crate::onnx::Onnx;
+use crate::operator::Processes;
 use crate::reuse::Composite;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Trust {
     /// Whether this user has agreed to run models' commands.
     pub commands: bool,
+}
+
+impl Trust {
+    pub(crate) fn allows(self, command: &[String]) -> Result<()> {
+        if self.commands {
+            return Ok(());
+        }
+        // Quoted, so that no control character in it can hide a part from the reader.
+        Err(Error::invalid(format!("the model predicts by running {command:?}"))
+            .hint("pass --allow-commands if you trust its author: it runs with all your rights"))
+    }
+
+    /// A model of graven's own, with a way to run any operator that a user gave it.
+    pub fn decode(self, bytes: &[u8]) -> Result<Model> {
+        Model::decode(bytes)?
+            .allowing(|program| self.allows(&program.command).and_then(|()| Processes::open(program)))
+    }
 }
 
 pub struct Predictor(Kind);
@@ -40,7 +58,7 @@ impl Predictor {
     /// The folder must outlive the predictor.
     pub fn open(folder: &Path, trust: Trust) -> Result<Self> {
         Ok(Self(match Layout::of(folder)? {
-            Layout::Graven(file) => Kind::Graven(Model::decode(&read(&file)?)?),
+            Layout::Graven(file) => Kind::Graven(trust.decode(&read(&file)?)?),
             Layout::Onnx(file, manifest) => Kind::Onnx(Box::new(Onnx::open(&file, manifest)?)),
             Layout::Lightgbm(file, manifest) => Kind::Lightgbm(Box::new(Lightgbm::open(&file, manifest)?)),
             Layout::Command(manifest) => Kind::Command(Command::open(folder, manifest, trust)?),

@@ -1,6 +1,7 @@
 //! `graven fit`: a built-in pipeline whose steps run in this process, and whose training step is a study.
 
 mod evaluate;
+pub mod own;
 mod report;
 mod request;
 mod train;

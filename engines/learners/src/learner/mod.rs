@@ -5,22 +5,27 @@ mod layers;
 mod linear;
 mod neighbours;
 mod network;
+mod own;
 mod votes;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
-use graven_values::Result;
+use graven_values::{Error, Params, Result};
 
 use crate::booster::{Boosting, Dataset, Run};
 use crate::frame::Frame;
 use crate::loss::Loss;
 use crate::model::graph::Operator;
 use crate::model::tree::Forest;
+use crate::operators::Own;
 use crate::prepare::Labelled;
 pub use forest::{Bagged, Bagging};
 pub use layers::Layers;
 pub use neighbours::Neighbours;
 pub use network::Shape;
+pub use own::Taught;
 
 const MAX_ROUNDS: usize = 2_000;
 /// Bounds a booster's size where there are many leaves or classes.
@@ -35,6 +40,7 @@ pub enum Learner {
     Linear { l2: f64 },
     Neighbours { k: usize },
     Network(Shape),
+    Own(Own, Params),
 }
 
 /// Rows in the form that their learner takes.
@@ -58,6 +64,9 @@ pub struct Job<'a> {
     pub rounds: usize,
     pub seed: u64,
     pub threads: usize,
+    /// For a learner that has no rounds to stop between.
+    pub time: Duration,
+    pub cancel: &'a AtomicBool,
 }
 
 /// What training leaves, before it is settled how many of its rounds count.
@@ -74,6 +83,7 @@ pub enum Learned {
     Bagged(Arc<Bagged>),
     Layers(Arc<Layers>),
     Neighbours(Arc<Neighbours>),
+    Own(Arc<Taught>),
 }
 
 impl Learner {
@@ -99,7 +109,11 @@ impl Learner {
 
     /// Whether single training rows could be read from what it learns.
     pub fn holds_rows(&self) -> bool {
-        self.votes()
+        self.votes() || self.is_own()
+    }
+
+    pub fn is_own(&self) -> bool {
+        matches!(self, Self::Own(..))
     }
 
     pub fn most_rounds(&self, size: Size) -> usize {
@@ -107,7 +121,7 @@ impl Learner {
             Self::Boosting(one) => (MAX_LEAVES / (one.leaves * size.outputs)).clamp(100, MAX_ROUNDS),
             Self::Forest(bagging) => bagging.trees,
             Self::Linear { .. } => linear::ROUNDS,
-            Self::Neighbours { .. } => 1,
+            Self::Neighbours { .. } | Self::Own(..) => 1,
             Self::Network(shape) => shape.most_rounds(size),
         }
     }
@@ -125,7 +139,7 @@ impl Learner {
     pub fn seconds(&self, size: Size) -> (f64, f64) {
         let [rows, width, outputs] = [size.rows, size.width, size.outputs].map(|count| count as f64);
         let (training, row) = match self {
-            Self::Boosting(_) => (0.0, 0.0),
+            Self::Boosting(_) | Self::Own(..) => (0.0, 0.0),
             Self::Forest(bagging) => bagging.nanoseconds(size),
             Self::Linear { .. } => {
                 let row = width * (0.4 + 0.1 * outputs) + 20.0 * outputs;
@@ -138,13 +152,21 @@ impl Learner {
     }
 
     /// After each round, `go_on` gets the loss on the validation rows, if the learner has a patience.
-    pub fn train(&self, job: &Job, mut go_on: impl FnMut(Option<f64>) -> bool + Send) -> Result<Grown> {
-        let whole = |learned| Ok(Grown::Whole(learned));
+    /// `None` if time ran out with nothing learned.
+    pub fn train(
+        &self,
+        job: &Job,
+        mut go_on: impl FnMut(Option<f64>) -> bool + Send,
+    ) -> Result<Option<Grown>> {
+        let whole = |learned| Ok(Some(Grown::Whole(learned)));
         let Job { loss, rounds, seed, threads, .. } = *job;
         match (self, job.training) {
             (&Self::Boosting(settings), Rows::Binned(training)) => {
                 let validation = job.validation.and_then(Rows::binned);
-                Run { settings, training, validation, rounds, seed, threads }.train(go_on).map(Grown::Trees)
+                Run { settings, training, validation, rounds, seed, threads }
+                    .train(go_on)
+                    .map(Grown::Trees)
+                    .map(Some)
             }
             (Self::Forest(bagging), Rows::Plain(rows)) => {
                 whole(Learned::Bagged(Arc::new(bagging.train(rows, loss, seed, || go_on(None))?)))
@@ -156,8 +178,12 @@ impl Learner {
                 go_on(None);
                 whole(Learned::Neighbours(Arc::new(Neighbours::new(rows, loss, *k))))
             }
-            (Self::Network(shape), Rows::Plain(rows)) => Ok(Grown::Stages(shape.train(rows, job, go_on))),
-            _ => Err(graven_values::Error::internal("the rows were prepared for another learner")),
+            (Self::Network(shape), Rows::Plain(rows)) => {
+                Ok(Some(Grown::Stages(shape.train(rows, job, go_on))))
+            }
+            (Self::Own(own, params), Rows::Plain(rows)) => Ok(Taught::train(own, params, rows, job)?
+                .map(|taught| Grown::Whole(Learned::Own(Arc::new(taught))))),
+            _ => Err(Error::internal("the rows were prepared for another learner")),
         }
     }
 }
@@ -188,13 +214,14 @@ impl Grown {
 }
 
 impl Learned {
-    pub fn apply(&self, features: &Frame) -> Frame {
-        match self {
+    pub fn apply(&self, features: &Frame) -> Result<Frame> {
+        Ok(match self {
             Self::Trees(forest) => forest.apply(features),
             Self::Bagged(bagged) => bagged.apply(features),
             Self::Layers(layers) => layers.apply(features),
             Self::Neighbours(neighbours) => neighbours.apply(features),
-        }
+            Self::Own(taught) => taught.apply(features)?,
+        })
     }
 
     /// About the size of its stored form.
@@ -204,6 +231,7 @@ impl Learned {
             Self::Bagged(bagged) => bagged.bytes(),
             Self::Layers(layers) => layers.bytes(),
             Self::Neighbours(neighbours) => neighbours.bytes(),
+            Self::Own(taught) => taught.bytes(),
         }
     }
 
@@ -213,6 +241,7 @@ impl Learned {
             Self::Bagged(bagged) => Operator::Bagged { input, bagged },
             Self::Layers(layers) => Operator::Layers { input, layers },
             Self::Neighbours(neighbours) => Operator::Neighbours { input, neighbours },
+            Self::Own(taught) => Operator::Own { input, taught },
         }
     }
 }

@@ -54,7 +54,10 @@ impl Model {
                     layers.outputs_mut().for_each(|numbers| keep(numbers, &classes));
                 }
                 Operator::Constant(row) => keep(row, &classes),
-                Operator::Blend(_) | Operator::Bagged { .. } | Operator::Neighbours { .. } => {}
+                Operator::Blend(_)
+                | Operator::Bagged { .. }
+                | Operator::Neighbours { .. }
+                | Operator::Own { .. } => {}
             }
             axes.push(output);
         }

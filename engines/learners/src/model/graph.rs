@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use graven_values::Result;
 use serde::{Deserialize, Serialize};
 
 use super::tree::Forest;
 use crate::features::Means;
 use crate::frame::Frame;
-use crate::learner::{Bagged, Layers, Neighbours};
+use crate::learner::{Bagged, Layers, Neighbours, Taught};
 use crate::prepare::Columns;
 
 /// Far above what any table makes, and far below what would exhaust memory.
@@ -46,6 +47,10 @@ pub enum Operator {
         input: usize,
         neighbours: Arc<Neighbours>,
     },
+    Own {
+        input: usize,
+        taught: Arc<Taught>,
+    },
 }
 
 impl Operator {
@@ -58,13 +63,14 @@ impl Operator {
             | Self::Columns { input, .. }
             | Self::Layers { input, .. }
             | Self::Bagged { input, .. }
+            | Self::Own { input, .. }
             | Self::Neighbours { input, .. } => vec![*input],
         }
     }
 
     /// Whether single training rows could be read from it.
     pub fn holds_rows(&self) -> bool {
-        matches!(self, Self::Bagged { .. } | Self::Neighbours { .. })
+        matches!(self, Self::Bagged { .. } | Self::Neighbours { .. } | Self::Own { .. })
     }
 }
 
@@ -125,6 +131,7 @@ impl Graph {
                 Operator::Layers { input, layers } => layers.width(*widths.get(*input)?),
                 Operator::Bagged { input, bagged } => bagged.width(*widths.get(*input)?),
                 Operator::Neighbours { input, neighbours } => neighbours.width(*widths.get(*input)?),
+                Operator::Own { input, taught } => widths.get(*input).and(taught.width()),
                 Operator::Blend(parts) => widths.get(parts.first()?.0).copied().filter(|width| {
                     parts
                         .iter()
@@ -137,7 +144,7 @@ impl Graph {
     }
 
     /// `features` is `None` only for a constant graph.
-    pub fn run(&self, features: Option<&Frame>, rows: usize) -> Vec<f32> {
+    pub fn run(&self, features: Option<&Frame>, rows: usize) -> Result<Vec<f32>> {
         let mut frames: Vec<Frame> = Vec::with_capacity(self.0.len());
         for operator in &self.0 {
             frames.push(match operator {
@@ -149,6 +156,7 @@ impl Graph {
                 Operator::Layers { input, layers } => layers.apply(&frames[*input]),
                 Operator::Bagged { input, bagged } => bagged.apply(&frames[*input]),
                 Operator::Neighbours { input, neighbours } => neighbours.apply(&frames[*input]),
+                Operator::Own { input, taught } => taught.apply(&frames[*input])?,
                 Operator::Blend(parts) => {
                     let mut sum = Frame::repeat(&vec![0.0; frames[parts[0].0].width], rows);
                     parts.iter().for_each(|(input, weight)| sum.add(&frames[*input], *weight));
@@ -156,6 +164,6 @@ impl Graph {
                 }
             });
         }
-        frames.pop().map_or_else(Vec::new, |margins| margins.values)
+        Ok(frames.pop().map_or_else(Vec::new, |margins| margins.values))
     }
 }

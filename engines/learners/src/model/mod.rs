@@ -4,6 +4,7 @@ mod explain;
 mod export;
 mod file;
 pub(crate) mod graph;
+mod own;
 mod prune;
 pub(crate) mod tree;
 pub(crate) mod walk;
@@ -23,6 +24,8 @@ use graph::Graph;
 
 /// Rows that pass through the graph together.
 const BATCH: usize = 256;
+/// Likewise where each batch is a call to a program.
+const PROGRAM_BATCH: usize = 1 << 15;
 
 #[derive(Clone, Debug)]
 pub struct Model {
@@ -95,10 +98,11 @@ impl Model {
 
     fn predict_rows(&self, table: &Table, rows: &[u32], threads: usize) -> Result<Predictions> {
         let features = self.readers.read(table, rows, threads)?;
-        let margins = parallel::map(threads, rows.len().div_ceil(BATCH), |batch| {
-            let batch = batch * BATCH..rows.len().min((batch + 1) * BATCH);
+        let size = if self.runs_commands() { PROGRAM_BATCH } else { BATCH };
+        let margins = parallel::map(threads, rows.len().div_ceil(size), |batch| {
+            let batch = batch * size..rows.len().min((batch + 1) * size);
             self.graph.run(features.as_ref().map(|all| all.slice(batch.clone())).as_ref(), batch.len())
         });
-        Ok(self.target.predictions(&margins.concat()))
+        Ok(self.target.predictions(&margins.into_iter().collect::<Result<Vec<_>>>()?.concat()))
     }
 }

@@ -117,7 +117,7 @@ fn operator<const N: usize>(
 ) -> Operator {
     let usual = settings.iter().map(|(parameter, usual)| (parameter.name.clone(), usual.clone())).collect();
     let space = Space::new(settings.map(|(parameter, _)| parameter).into()).expect("a preset space is valid");
-    Operator { name: name.to_owned(), about: about.to_owned(), takes, gives, space, usual }
+    Operator { name: name.to_owned(), about: about.to_owned(), takes, gives, space, usual, own: None }
 }
 
 fn float(name: &str, min: f64, max: f64, usual: f64) -> Setting {

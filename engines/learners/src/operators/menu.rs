@@ -10,7 +10,7 @@ use crate::Options;
 use crate::features::Readers;
 
 const LEARNER: &str = "learner";
-const CONSTANT: &str = "constant";
+pub(super) const CONSTANT: &str = "constant";
 /// With more rows for each feature, selecting features is not worth tuning.
 const ROWS_PER_FEATURE: usize = 10;
 
@@ -21,7 +21,7 @@ pub struct Menu {
 
 impl Menu {
     pub fn new(options: &Options, readers: &Readers, rows: usize) -> Result<Self> {
-        let known = library();
+        let known = [library(), options.own.clone()].concat();
         let has_categories = readers.has_categories();
         let pipelines = match &options.pipeline {
             Some(_) if !options.operators.is_empty() => {
@@ -40,6 +40,12 @@ impl Menu {
 
     pub fn learners(&self) -> impl Iterator<Item = &str> {
         self.pipelines.iter().map(|pipeline| pipeline.learner.operator.name.as_str())
+    }
+
+    /// The learners that a user has brought.
+    pub fn own(&self) -> impl Iterator<Item = &str> {
+        let learners = self.pipelines.iter().map(|pipeline| &pipeline.learner.operator);
+        learners.filter(|operator| operator.own.is_some()).map(|operator| operator.name.as_str())
     }
 
     pub fn constant() -> Params {

@@ -2,18 +2,31 @@
 
 mod library;
 pub(crate) mod menu;
+mod own;
 mod pipeline;
 pub(crate) mod settings;
 
 use graven_values::{Params, Space};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use library::library;
 pub(crate) use library::names;
-pub use pipeline::find;
+pub use own::{Lesson, Matrix, Own, Program, Runner};
+pub use pipeline::{find, names_in};
 
 /// What passes between operators. An operator keeps what earlier ones have achieved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Form {
@@ -41,6 +54,8 @@ pub struct Operator {
     pub space: Space,
     /// The point of the space that is tried first.
     pub usual: Params,
+    #[serde(skip)]
+    pub own: Option<Own>,
 }
 
 impl Operator {

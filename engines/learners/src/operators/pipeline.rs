@@ -29,6 +29,11 @@ pub fn find<'a>(known: &'a [Operator], name: &str) -> Result<&'a Operator> {
     })
 }
 
+/// The operators that a pipeline names, whether or not it is well formed.
+pub fn names_in(pipeline: &str) -> impl Iterator<Item = &str> {
+    pipeline.split('>').filter_map(|stage| stage.split('(').next())
+}
+
 impl Pipeline {
     pub fn parse(text: &str, known: &[Operator]) -> Result<Self> {
         let mut steps = text.split('>').map(|text| Stage::parse(text, known)).collect::<Result<Vec<_>>>()?;

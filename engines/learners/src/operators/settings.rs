@@ -60,6 +60,9 @@ impl Stage {
     }
 
     fn learner(&self) -> Learner {
+        if let Some(own) = self.operator.own.clone() {
+            return Learner::Own(own, self.given.clone());
+        }
         match self.operator.name.as_str() {
             BOOSTING => Learner::Boosting(Boosting {
                 growth: self.text("growth").parse().unwrap_or(Growth::LeafWise),

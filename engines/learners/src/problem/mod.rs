@@ -12,6 +12,7 @@ use graven_values::{Error, Result, Space};
 use crate::features::Readers;
 use crate::frame::{Frame, gather};
 use crate::loss::Loss;
+use crate::operators::Operator;
 use crate::operators::menu::Menu;
 use crate::target::{Target, usable_rows};
 use crate::{Metric, Task};
@@ -35,6 +36,8 @@ pub struct Options {
     pub operators: Vec<String>,
     /// The one pipeline to tune, written out.
     pub pipeline: Option<String>,
+    /// The user's own operators that `operators` or `pipeline` name.
+    pub own: Vec<Operator>,
 }
 
 pub struct Problem {

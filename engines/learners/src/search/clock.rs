@@ -19,6 +19,10 @@ impl Clock {
         self.cancel.load(Ordering::Relaxed)
     }
 
+    pub fn cancel(&self) -> &AtomicBool {
+        &self.cancel
+    }
+
     /// Seconds left; none once the work is cancelled.
     pub fn left(&self) -> f64 {
         if self.cancelled() {

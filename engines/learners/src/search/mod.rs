@@ -158,7 +158,7 @@ impl<'a> Search<'a> {
             clock = clock.within(1.5 * allowed);
         }
         let seed = problem.seed.wrapping_add(self.schedule.trials() as u64 * 1_000);
-        let shares_time = first || !settings.learner.boosts();
+        let shares_time = (first || !settings.learner.boosts()) && !settings.learner.is_own();
         Trial { problem, folds, settings, rows, seed, shares_time }.run(&clock, &self.labels)
     }
 

@@ -1,5 +1,7 @@
 //! Trains the ensemble's members again on every row, and knows what that and the rest will cost.
 
+use std::time::Duration;
+
 use graven_values::Result;
 
 use super::clock::{Clock, Pace};
@@ -164,9 +166,12 @@ impl Refit<'_> {
             rounds: self.rounds(member),
             seed: self.problem.seed.wrapping_sub(job + 1),
             threads,
+            time: Duration::from_secs_f64(clock.left()),
+            cancel: clock.cancel(),
         };
         let mut pace = Pace::new(clock);
-        let learned = settings.learner.train(&job, |_| pace.another_fits())?.after(job.rounds);
+        let Some(grown) = settings.learner.train(&job, |_| pace.another_fits())? else { return Ok(None) };
+        let learned = grown.after(job.rounds);
         let enough = !pace.ran_out || f64::from(pace.rounds) >= ENOUGH_ROUNDS * member.rounds as f64;
         Ok(enough.then(|| Fitted { preparation: prepared.preparation.clone(), learned }))
     }

@@ -114,6 +114,12 @@ impl<'a> Schedule<'a> {
     }
 
     fn next_fixed(&mut self, seconds: f64, fits: impl Fn(&Self, &Params) -> bool) -> Option<Params> {
+        // A user's own learners come as soon as there is a model to fall back on.
+        let mut own = self.menu.own().filter_map(|learner| self.menu.point(learner, &[]));
+        let untried = own.find(|point| !self.fixed.contains(point));
+        if untried.is_some() && (self.trials > 0 || self.waiting.is_empty()) {
+            return untried;
+        }
         let learning_rate = self.learning_rate(seconds);
         while let Some(entry) = self.waiting.pop_front() {
             let earned = !matches!(entry, Entry::Encore(learner, ..) if !self.promising.contains(learner));
@@ -130,7 +136,11 @@ impl<'a> Schedule<'a> {
         let Some(effort) = self.effort else { return seconds };
         let spare = OTHERS_SHARE * (self.budget - BOOSTING_FIRST * effort) - self.spent;
         let most = LEADER_SHARE * seconds;
-        if self.leader == learner { most } else { spare.max(GLANCE_SHARE * seconds).min(most) }
+        if self.leader == learner || self.menu.own().any(|own| own == learner) {
+            most
+        } else {
+            spare.max(GLANCE_SHARE * seconds).min(most)
+        }
     }
 
     pub fn record(&mut self, settings: &Settings, outcome: &Outcome) {

@@ -1,7 +1,7 @@
 //! Trains one pipeline on every fold, and predicts each fold's validation rows.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use graven_values::Result;
 
@@ -74,7 +74,7 @@ impl Trial<'_> {
             self.train(fold, cost, &clock.within(clock.left() / turns as f64))
         });
         match trained.into_iter().collect::<Result<Option<Vec<_>>>>()? {
-            Some(trained) if !clock.cancelled() => Ok(self.validate(trained, cost, labels)),
+            Some(trained) if !clock.cancelled() => self.validate(trained, cost, labels),
             _ => Ok(None),
         }
     }
@@ -93,10 +93,12 @@ impl Trial<'_> {
             rounds: learner.most_rounds(cost.size),
             seed: self.seed.wrapping_add(at as u64),
             threads: if learner.boosts() { threads } else { 1 },
+            time: Duration::from_secs_f64(clock.left()),
+            cancel: clock.cancel(),
         };
         let progress = PROGRESS / (fold.validation().len() as f64).sqrt();
         let (mut losses, mut best, mut best_at) = (Vec::new(), f64::INFINITY, 0);
-        let mut pace = Pace::new(clock);
+        let (mut pace, started) = (Pace::new(clock), Instant::now());
         let grown = learner.train(&job, |loss| {
             let loss = loss.unwrap_or(f64::INFINITY);
             losses.push(loss);
@@ -105,14 +107,19 @@ impl Trial<'_> {
             }
             learner.patience(best_at).is_none_or(|more| losses.len() < best_at + more) && pace.another_fits()
         })?;
-        let round_cost = pace.seconds_per_round() * job.threads as f64;
+        let Some(grown) = grown else { return Ok(None) };
+        let round_cost = if learner.is_own() {
+            started.elapsed().as_secs_f64()
+        } else {
+            pace.seconds_per_round() * job.threads as f64
+        };
         Ok(Some(Trained { prepared, grown, losses, ran_out: pace.ran_out, round_cost }))
     }
 
     /// `None` if training diverged.
-    fn validate(&self, trained: Vec<Trained>, cost: Cost, labels: &[f32]) -> Option<Candidate> {
+    fn validate(&self, trained: Vec<Trained>, cost: Cost, labels: &[f32]) -> Result<Option<Candidate>> {
         let (learner, loss) = (&self.settings.learner, self.problem.loss);
-        let longest = trained.iter().map(|fold| fold.losses.len()).max().unwrap_or(1);
+        let longest = trained.iter().map(|fold| fold.losses.len()).fold(1, usize::max);
         let rounds = if learner.patience(0).is_some() { best_rounds(&trained, longest) } else { longest };
         let cut_short = trained.iter().any(|fold| fold.ran_out);
         let round_cost = mean(trained.iter().map(|fold| fold.round_cost));
@@ -122,8 +129,11 @@ impl Trial<'_> {
             sides.push(prepared);
         }
         let (started, threads) = (Instant::now(), self.problem.threads.min(folds.len()));
-        let predict = |at: usize| Some(folds[at].learned.apply(&sides[at].validation.as_ref()?.1).values);
-        let values = parallel::map(threads, folds.len(), predict).into_iter().flatten().flatten().collect();
+        let predict =
+            |at: usize| sides[at].validation.as_ref().map(|(_, rows)| folds[at].learned.apply(rows));
+        let frames =
+            parallel::map(threads, folds.len(), predict).into_iter().flatten().collect::<Result<Vec<_>>>()?;
+        let values = frames.into_iter().flat_map(|frame| frame.values).collect();
         let raw = Frame { width: loss.outputs(), values };
         let row_cost = (started.elapsed().as_secs_f64() * threads as f64 / raw.len() as f64).max(cost.row);
         let gains = if learner.votes() && loss.classifies() { &GAINS[..] } else { &GAINS[..1] };
@@ -132,10 +142,9 @@ impl Trial<'_> {
                 Frame { width: raw.width, values: raw.values.iter().map(|raw| gain * raw).collect() };
             (loss.mean(&margins, labels), *gain, margins)
         });
-        let (loss, gain, margins) =
-            scaled.filter(|one| one.0.is_finite()).min_by(|a, b| a.0.total_cmp(&b.0))?;
+        let best = scaled.filter(|one| one.0.is_finite()).min_by(|a, b| a.0.total_cmp(&b.0));
         let (settings, rows, promising) = (self.settings.clone(), cost.size.rows, true);
-        Some(Candidate {
+        Ok(best.map(|(loss, gain, margins)| Candidate {
             settings,
             folds,
             margins,
@@ -147,7 +156,7 @@ impl Trial<'_> {
             promising,
             round_cost,
             row_cost,
-        })
+        }))
     }
 }
 

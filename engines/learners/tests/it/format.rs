@@ -38,6 +38,25 @@ fn a_model_of_the_first_version_still_predicts() {
     assert_eq!(values(&model, &rows), [5.823256618061082, 5.4424946110348245]);
 }
 
+/// Between them, they have every built-in operator that the second version added.
+const SECOND_VERSION: [(&[u8], &str, [f64; 2]); 3] = [
+    (include_bytes!("version-2-network.graven"), "network", [4.273299, 3.087496]),
+    (include_bytes!("version-2-neighbours.graven"), "neighbours", [4.150091, 2.622725]),
+    (include_bytes!("version-2-forest.graven"), "extra_trees", [4.391429, 3.131001]),
+];
+const SECOND_VERSION_ROWS: &str = "x,colour,note\n0.25,c1,new stock\n,c9,\n";
+
+#[test]
+fn models_of_the_second_version_still_predict() {
+    for (bytes, learner, expected) in SECOND_VERSION {
+        let model = Model::decode(bytes).unwrap();
+        assert!(model.pipelines()[0].0.contains(learner));
+        // Matrix products round differently from one processor to another.
+        let predicted = values(&model, &parse(SECOND_VERSION_ROWS));
+        assert!((0..2).all(|row| (predicted[row] - expected[row]).abs() < 1e-4), "{learner}: {predicted:?}");
+    }
+}
+
 #[test]
 fn other_files_and_newer_versions_are_named_as_such() {
     assert_eq!(Model::decode(b"x,y\n1,2\n").unwrap_err().message, "this is not a graven model");
@@ -56,6 +75,18 @@ proptest! {
         prop_assert!(Model::decode(&bytes[..at]).is_err());
         bytes[at] ^= flip;
         prop_assert!(Model::decode(&bytes).is_err());
+    }
+
+    #[test]
+    fn damage_to_other_learners_is_refused_or_harmless(which in 0..3_usize, at: Index, byte in prop_oneof![0..8_u8, any::<u8>()]) {
+        let bytes = SECOND_VERSION[which].0;
+        let mut bytes = bytes[..bytes.len() - blake3::OUT_LEN].to_vec();
+        let at = at.index(bytes.len());
+        bytes[at] = byte;
+        bytes.extend(*blake3::hash(&bytes).as_bytes());
+        if let Ok(Ok(predictions)) = Model::decode(&bytes).map(|model| model.predict(&parse(SECOND_VERSION_ROWS), 1)) {
+            prop_assert_eq!(predictions.rows(), 2);
+        }
     }
 
     #[test]

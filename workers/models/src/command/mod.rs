@@ -26,11 +26,7 @@ pub struct Command {
 
 impl Command {
     pub fn open(folder: &Path, manifest: Manifest, trust: Trust) -> Result<Self> {
-        if !trust.commands {
-            // Quoted, so that no control character in it can hide a part from the reader.
-            return Err(Error::invalid(format!("the model predicts by running {:?}", manifest.command))
-                .hint("pass --allow-commands if you trust its author: it runs with all your rights"));
-        }
+        trust.allows(&manifest.command)?;
         Ok(Self { folder: folder.to_owned(), manifest })
     }
 
