@@ -14,26 +14,32 @@ use strum::VariantNames;
 use crate::context::{Context, nearest_home};
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    fs::read(path).map_err(|cause| {
-        let error = Error::invalid(format!("cannot read {}: {cause}", path.display()))
-            .hint("give the path of a readable file");
-        if cause.kind() != ErrorKind::NotFound {
-            return error;
-        }
-        let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let beside =
-            fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| entry.path().is_file());
-        Error::not_found(format!("there is no file {}", path.display()))
-            .hint("check the path; it is relative to the working folder")
-            .suggest(&file_name(path), beside.map(|entry| entry.file_name().to_string_lossy().into_owned()))
-    })
+    fs::read(path).map_err(|cause| unreadable(path, &cause))
+}
+
+pub fn open(path: &Path) -> Result<fs::File> {
+    let opened = if path.is_dir() { Err(ErrorKind::IsADirectory.into()) } else { fs::File::open(path) };
+    opened.map_err(|cause| unreadable(path, &cause))
+}
+
+fn unreadable(path: &Path, cause: &std::io::Error) -> Error {
+    let error = Error::invalid(format!("cannot read {}: {cause}", path.display()))
+        .hint("give the path of a readable file");
+    if cause.kind() != ErrorKind::NotFound {
+        return error;
+    }
+    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let beside = fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| entry.path().is_file());
+    Error::not_found(format!("there is no file {}", path.display()))
+        .hint("check the path; it is relative to the working folder")
+        .suggest(&file_name(path), beside.map(|entry| entry.file_name().to_string_lossy().into_owned()))
 }
 
 pub fn table_file(path: &Path) -> Result<TableFile> {
     Ok(TableFile { bytes: read(path)?, name: file_name(path) })
 }
 
-fn file_name(path: &Path) -> String {
+pub fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 

@@ -5,6 +5,7 @@ mod compare;
 mod context;
 mod input;
 mod output;
+mod replacement;
 mod search;
 mod text;
 

@@ -23,6 +23,7 @@ mod open;
 mod pack;
 mod past;
 mod pipeline;
+mod prediction;
 mod proof;
 mod rewrite;
 mod run;

@@ -30,6 +30,7 @@ mod http;
 mod lease;
 mod lock;
 mod memory;
+mod prediction;
 mod story;
 mod wire;
 

@@ -1,7 +1,9 @@
 //! Any event of the log, decoded, with the id of the thing that it happened to.
 
 use cqrs_es::Aggregate;
-use graven_values::{Error, ExecutionId, IslandId, LearnwareId, Name, PackId, Result, RunId, WebhookId};
+use graven_values::{
+    Error, ExecutionId, IslandId, LearnwareId, Name, PackId, RequestId, Result, RunId, WebhookId,
+};
 use strum::VariantNames;
 
 use crate::Record;
@@ -15,6 +17,7 @@ use crate::model::Model;
 use crate::origin::Origin;
 use crate::pack::Pack;
 use crate::pipeline::Execution;
+use crate::prediction::Prediction;
 use crate::protection::Protection;
 use crate::run::Run;
 use crate::signing::Signing;
@@ -61,6 +64,7 @@ events!(
     Dataset: Name,
     Model: Name,
     Protection: Name,
+    Prediction: RequestId,
     Execution: ExecutionId,
     Webhook: WebhookId,
     Island: IslandId,

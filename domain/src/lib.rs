@@ -14,6 +14,7 @@ pub mod model;
 pub mod origin;
 pub mod pack;
 pub mod pipeline;
+pub mod prediction;
 pub mod protection;
 pub mod prune;
 pub mod reference;

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Part of the file's name. Raise it whenever a schema or a projection changes.
-pub(crate) const VERSION: u32 = 4;
+pub(crate) const VERSION: u32 = 5;
 
 /// Events that are read at a time.
 const PAGE: u64 = 4096;
@@ -45,6 +45,7 @@ impl Db {
             model::SCHEMA,
             pack::SCHEMA,
             pipeline::SCHEMA,
+            crate::prediction::SCHEMA,
             prune::SCHEMA,
             run::SCHEMA,
             space::SCHEMA,
@@ -140,6 +141,7 @@ impl Db {
             Event::Dataset(name, event) => dataset::project(self, record, name, event),
             Event::Model(name, event) => model::project(self, record, name, event),
             Event::Protection(_, event) => model::project_protection(self, event),
+            Event::Prediction(_, event) => crate::prediction::project(self, record, event),
             Event::Execution(id, event) => pipeline::project(self, record, id, event),
             Event::Webhook(id, event) => crate::webhook::project(self, record, id, event),
             Event::Island(id, event) => market::project_island(self, record, id, event),

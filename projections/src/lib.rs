@@ -12,6 +12,7 @@ pub mod metric;
 pub mod model;
 pub mod pack;
 pub mod pipeline;
+pub mod prediction;
 pub mod prune;
 pub mod run;
 pub mod space;

@@ -20,6 +20,7 @@ from graven import (
     study,
     trial,
 )
+from graven._batch import predict_dataset
 from graven._display import Rows
 from graven._place import connect, query
 from graven.exceptions import (
@@ -105,6 +106,7 @@ __all__ = [
     "logging",
     "market",
     "operators",
+    "predict_dataset",
     "pruners",
     "query",
     "run_pipeline",

@@ -1,6 +1,7 @@
 //! `graven._native`: hands Python's calls to the client and the runners, a module for each feature.
 //! The typed package in `graven/` gives them their names and defaults.
 
+mod batch;
 mod call;
 mod connection;
 mod data;
@@ -30,6 +31,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     graven::start_tracing();
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
+    batch::register(module)?;
     connection::register(module)?;
     data::register(module)?;
     pipeline::register(module)?;

@@ -1,33 +1,44 @@
 //! `graven predict`
 
-use std::borrow::Cow;
 use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::io::{self, Seek};
+use std::path::{Path, PathBuf};
 
 use graven_client::Client;
 use graven_domain::reference::ModelRef;
 use graven_learners::Predictions;
 use graven_models::Trust;
-use graven_table::{Column, Table, spreadsheet_safe};
-use graven_values::{Code, Error, OrFail, Result, Stored};
+use graven_table::Table;
+use graven_values::{Code, Error, Name, OrFail, Result, Stored};
+use graven_workers::Stop;
+use graven_workers::batch::{Batch, DatasetJob, Form, JobReport, Outcome, temporary_file};
 use graven_workers::predict::Loaded;
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
 use super::Answer;
-use crate::context::Context;
-use crate::input;
+use crate::context::{Context, stop_on_signal};
 use crate::output::{note, written};
+use crate::replacement::Replacement;
+use crate::{input, text};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// NAME, NAME@VERSION or NAME@ALIAS
     model: ModelRef,
-    table: PathBuf,
+    #[arg(required_unless_present = "data", conflicts_with_all = ["data", "path", "into"])]
+    table: Option<PathBuf>,
     /// Write the CSV here, and not to stdout
-    #[arg(long, short, value_name = "FILE")]
+    #[arg(long, short, value_name = "FILE", conflicts_with = "data")]
     output: Option<PathBuf>,
+    /// Predict for the tables of this dataset version, in place of TABLE
+    #[arg(long, value_name = "VERSION", requires = "into")]
+    data: Option<String>,
+    /// Only for this file or folder of that version
+    #[arg(long, requires = "data")]
+    path: Option<PathBuf>,
+    /// Commit the predictions as the next version of this dataset
+    #[arg(long, value_name = "REPO", requires = "data")]
+    into: Option<Name>,
     /// Copy these columns of the table into the output
     #[arg(long, value_delimiter = ',', value_name = "COLS")]
     keep: Vec<String>,
@@ -36,56 +47,49 @@ pub struct Args {
     allow_commands: bool,
 }
 
-struct Rows<'a> {
-    kept: Vec<&'a Column>,
-    predictions: Predictions,
-}
-
-enum Cell<'a> {
-    Text(&'a str),
-    Number(f64),
-}
-
 impl Args {
     pub fn run(self, context: &Context) -> Result<Answer> {
-        let table = input::table_file(&self.table)?.parse()?;
-        let kept = self.keep.iter().map(|name| table.column(name)).collect::<Result<_>>()?;
-        if self
-            .output
-            .as_ref()
-            .is_some_and(|output| fs::canonicalize(output).ok() == fs::canonicalize(&self.table).ok())
-        {
-            return Err(Error::invalid("--output would overwrite the table").hint("name another file"));
-        }
+        let table = self.table.as_deref().map(|path| self.open(path)).transpose()?;
         let client = context.client()?;
         let found = super::model::find(&client, &self.model)?;
-        let trust = Trust { commands: self.allow_commands };
-        let rows = Rows { kept, predictions: predict(&client, &found.files, &table, trust)? };
-        let header = rows.header();
-        if let Some(twice) =
-            header.iter().enumerate().find_map(|(at, name)| header[..at].contains(name).then_some(name))
-        {
-            return Err(Error::invalid(format!("the output would have two columns named {twice:?}"))
-                .hint("leave it out of --keep"));
-        }
-        match self.output {
-            None if context.output.json => context.output.show(&rows.objects(), |_| String::new()),
-            None => written(rows.write(io::stdout().lock())).map(|()| Answer::Yes),
-            Some(path) => {
-                let doing = format!("cannot write {}", path.display());
-                // A hard link to the table would be written through, so an old file goes first.
-                if path.symlink_metadata().is_ok_and(|old| old.is_file() && old.nlink() > 1) {
-                    fs::remove_file(&path).or_fail(Code::InvalidInput, &doing)?;
-                }
-                rows.write(File::create(&path).or_fail(Code::InvalidInput, &doing)?)
-                    .or_fail(Code::Unavailable, &doing)?;
-                let report =
-                    json!({"model": found.model, "rows": table.rows(), "output": path.to_string_lossy()});
-                context
-                    .output
-                    .show(&report, |_| format!("Wrote {} predictions to {}.", table.rows(), path.display()))
+        let loaded = Loaded::fetch(&client, &found.files, Trust { commands: self.allow_commands })?;
+        // Where files are in the making, Ctrl-C must leave time to remove them.
+        let stop = if self.output.is_some() || table.is_none() { stop_on_signal()? } else { Stop::default() };
+        let batch =
+            Batch { predictor: &loaded.predictor, keep: &self.keep, threads: input::cores(), stop: &stop };
+        let Some((file, name)) = table else {
+            let (data, into) = self.data.zip(self.into).ok_or_else(|| Error::invalid("name a table"))?;
+            let job = DatasetJob { data, path: self.path, into };
+            return show_job(context, &job.run(&client.until(stop.0.clone()), &found.model, &batch)?);
+        };
+        let outcome = match &self.output {
+            Some(path) => to_file(&batch, file, &name, path),
+            None if context.output.json => to_json(&batch, file, &name),
+            None => batch.run(file, &name, Form::Csv, &mut io::stdout().lock()),
+        };
+        let Outcome { table, escaped } = match outcome {
+            Err(error) if error.code == Code::Interrupted && !stop.wanted() => {
+                note("note: the output was not read to its end, so nothing was recorded");
+                return Ok(Answer::Yes);
             }
+            outcome => outcome?,
+        };
+        note_escaped(escaped);
+        let recorded =
+            was_recorded(client.record_prediction(&found.model, std::slice::from_ref(&table), None))?;
+        let Some(path) = self.output else { return Ok(Answer::Yes) };
+        let report = json!({"model": found.model, "rows": table.rows, "output": path.to_string_lossy(),
+            "input_hash": table.input, "output_hash": table.output, "recorded": recorded});
+        context.output.show(&report, |_| format!("Wrote {} predictions to {}.", table.rows, path.display()))
+    }
+
+    fn open(&self, table: &Path) -> Result<(File, String)> {
+        let file = input::open(table)?;
+        let real = |path: &Path| fs::canonicalize(path).ok();
+        if self.output.as_deref().and_then(real).is_some_and(|output| Some(output) == real(table)) {
+            return Err(Error::invalid("--output would overwrite the table").hint("name another file"));
         }
+        Ok((file, input::file_name(table)))
     }
 }
 
@@ -93,66 +97,55 @@ pub fn predict(client: &Client, files: &Stored, table: &Table, trust: Trust) -> 
     Loaded::fetch(client, files, trust)?.predictor.predict(table, input::cores())
 }
 
-impl Rows<'_> {
-    fn header(&self) -> Vec<String> {
-        let mut header: Vec<_> = self.kept.iter().map(|column| column.name().to_owned()).collect();
-        header.push("prediction".to_owned());
-        if let Predictions::Classes { classes, .. } = &self.predictions {
-            header.extend(classes.iter().map(|class| format!("proba_{class}")));
-        }
-        header
-    }
+fn to_file(batch: &Batch, table: File, name: &str, path: &Path) -> Result<Outcome> {
+    let doing = format!("cannot write {}", path.display());
+    let mut output = Replacement::of(path).or_fail(Code::InvalidInput, &doing)?;
+    let outcome = batch.run(table, name, Form::Csv, output.file())?;
+    output.finish().or_fail(Code::Unavailable, &doing).map(|()| outcome)
+}
 
-    fn cells(&self, row: usize) -> impl Iterator<Item = Cell<'_>> {
-        let numbers = match &self.predictions {
-            Predictions::Values(values) => &values[row..=row],
-            Predictions::Classes { classes, probabilities } => {
-                &probabilities[row * classes.len()..][..classes.len()]
-            }
-        };
-        let texts = self.kept.iter().map(move |column| column.text(row)).chain(self.predictions.label(row));
-        texts.map(Cell::Text).chain(numbers.iter().copied().map(Cell::Number))
-    }
+/// Stdout gets one JSON value, so the rows wait in a file until it is sure not to be an error.
+fn to_json(batch: &Batch, table: File, name: &str) -> Result<Outcome> {
+    let mut rows = temporary_file()?;
+    let outcome = batch.run(table, name, Form::Json, &mut rows)?;
+    written(rows.rewind().and_then(|()| io::copy(&mut rows, &mut io::stdout().lock())).map(drop))
+        .map(|()| outcome)
+}
 
-    fn write(&self, to: impl Write) -> io::Result<()> {
-        let mut csv = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(to);
-        let io_error = |error: csv::Error| match error.into_kind() {
-            csv::ErrorKind::Io(error) => error,
-            other => io::Error::other(format!("{other:?}")),
-        };
-        csv.write_record(self.header().iter().map(|name| spreadsheet_safe(name).into_owned()))
-            .map_err(io_error)?;
-        let mut escaped = 0;
-        for row in 0..self.predictions.rows() {
-            for cell in self.cells(row) {
-                let text = match cell {
-                    Cell::Text(text) => {
-                        let safe = spreadsheet_safe(text);
-                        escaped += usize::from(safe != text);
-                        safe
-                    }
-                    Cell::Number(number) => Cow::Owned(format!("{number:?}")),
-                };
-                csv.write_field(text.as_bytes()).map_err(io_error)?;
-            }
-            csv.write_record(None::<&[u8]>).map_err(io_error)?;
+fn was_recorded(result: Result<()>) -> Result<bool> {
+    match result {
+        Ok(()) => Ok(true),
+        Err(error) if error.code == Code::Forbidden => {
+            note("note: nothing was recorded, since this token may only read");
+            Ok(false)
         }
-        if escaped > 0 {
-            note(format!(
-                "note: {escaped} cells got a leading ' so that no spreadsheet runs them; --json gives them unchanged"
-            ));
+        Err(error) => {
+            Err(Error { message: format!("the predictions are written, but not recorded: {error}"), ..error })
         }
-        csv.flush()
     }
+}
 
-    fn objects(&self) -> Vec<Map<String, Value>> {
-        let header = self.header();
-        let value = |cell| match cell {
-            Cell::Text(text) => json!(text),
-            Cell::Number(number) => json!(number),
-        };
-        (0..self.predictions.rows())
-            .map(|row| header.iter().cloned().zip(self.cells(row).map(value)).collect())
-            .collect()
+fn note_escaped(cells: usize) {
+    if cells > 0 {
+        note(format!(
+            "note: {cells} cells got a leading ' so that no spreadsheet runs them; --json gives them unchanged"
+        ));
     }
+}
+
+fn show_job(context: &Context, report: &JobReport) -> Result<Answer> {
+    if report.escaped > 0 {
+        note(format!("note: {} cells got a leading ' so that no spreadsheet runs them", report.escaped));
+    }
+    if report.skipped > 0 {
+        note(format!("note: left out {} not named as a table", text::files(report.skipped as u64)));
+    }
+    context.output.show(report, |JobReport { into, rows, tables, changed, .. }| {
+        let (version, files) =
+            (format!("{}@{}", into.dataset, into.commit.short()), text::files(tables.len() as u64));
+        match changed {
+            true => format!("Committed {rows} predictions in {files} as {version}."),
+            false => format!("{version} has these {rows} predictions already."),
+        }
+    })
 }

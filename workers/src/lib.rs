@@ -1,5 +1,6 @@
 //! What acts over time. Runners use the client alone, so they work against a home or a server.
 
+pub mod batch;
 pub mod fit;
 pub mod market;
 pub mod pipeline;

@@ -18,6 +18,7 @@ mod model;
 mod node;
 mod past;
 mod pipeline;
+mod prediction;
 mod proof;
 mod run;
 mod scalar;
@@ -75,6 +76,7 @@ struct Mutation(
     erase::EraseMutation,
     model::ModelMutation,
     pipeline::PipelineMutation,
+    prediction::PredictionMutation,
     market::MarketMutation,
     proof::ProofMutation,
     webhook::WebhookMutation,

@@ -7,6 +7,7 @@ mod execution;
 mod model;
 mod node;
 mod offspring;
+mod prediction;
 mod topic;
 mod training;
 

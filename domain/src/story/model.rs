@@ -17,6 +17,7 @@ impl Teller<'_> {
     /// The chain of warm starts is a flat list, nearest first, so that the tree stays shallow.
     pub(super) fn lineage(&mut self, name: &Name, version: u32) -> Result<Node> {
         let (root, mut next) = self.model(Kind::Model, name, version)?;
+        let root = self.over_predictions(root, &Topic::Predictions(name.clone(), version))?;
         let mut chain = vec![];
         while let Some(ModelRef { name, which: Which::Version(version) }) = &next {
             if chain.len() == LISTED || self.positions.len() >= ENOUGH_EVENTS {

@@ -46,6 +46,7 @@ pub enum Kind {
     Resumed,
     Evaluation,
     Gate,
+    Prediction,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

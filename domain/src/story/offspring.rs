@@ -36,7 +36,8 @@ impl Teller<'_> {
             }
         }
         built.sort_by_key(|node| node.position);
-        Ok(made.node(Kind::Data, dataset).omitting("uses", !waiting.is_empty()).over(built))
+        let node = made.node(Kind::Data, dataset).omitting("uses", !waiting.is_empty()).over(built);
+        self.over_predictions(node, &Topic::Jobs(dataset.clone(), commit))
     }
 
     /// The models, studies and executions that the events on a topic began.

@@ -8,6 +8,7 @@ use crate::erasure::Erasable;
 use crate::market::learnware::LearnwareEvent;
 use crate::model::ModelEvent;
 use crate::pipeline::ExecutionEvent;
+use crate::prediction::PredictionEvent;
 use crate::run::{RunEvent, RunStatus};
 use crate::space::SpaceEvent;
 use crate::study::StudyEvent;
@@ -38,6 +39,11 @@ pub enum Topic {
     Branch(Name, Name),
     #[strum(to_string = "uses of {0}@{1}")]
     Uses(Name, Hash),
+    #[strum(to_string = "predictions of {0}@{1}")]
+    Predictions(Name, u32),
+    /// The batch jobs that read or made this commit.
+    #[strum(to_string = "jobs on {0}@{1}")]
+    Jobs(Name, Hash),
     /// The step that left this commit.
     #[strum(to_string = "maker of {0}@{1}")]
     Maker(ExecutionId, Hash),
@@ -90,6 +96,11 @@ impl Topic {
             Event::Learnware(id, LearnwareEvent::LearnwarePublished { listing, .. }) => {
                 vec![Self::Learnware(*id), Self::Listings(listing.model.clone())]
             }
+            Event::Prediction(_, PredictionEvent::PredictionMade { prediction }) => (prediction.job.iter())
+                .flat_map(|job| [&job.data, &job.into])
+                .map(|data| Self::Jobs(data.dataset.clone(), data.commit))
+                .chain([Self::Predictions(prediction.model.clone(), prediction.version)])
+                .collect(),
             Event::Erasure(Erasable::Model(name, version), _) => vec![Self::Changes(name.clone(), *version)],
             _ => vec![],
         };

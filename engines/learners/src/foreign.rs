@@ -5,6 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use graven_values::Result;
+
 use crate::model::walk::{Keys, LANES, Test, Walk, add_leaves, block_rows};
 use crate::parallel;
 
@@ -88,18 +90,18 @@ impl Forest {
     }
 
     /// The row-major sums. `read` gives a feature's value in each row, and is asked only for those that are tested.
-    pub fn sums<E: Send>(
+    pub fn sums(
         &self,
         rows: usize,
         threads: usize,
-        read: impl Fn(usize) -> Result<Vec<f64>, E> + Sync,
-    ) -> Result<Vec<f64>, E> {
+        read: &(dyn Fn(usize) -> Result<Vec<f64>> + Sync),
+    ) -> Result<Vec<f64>> {
         let block = block_rows(self.slots);
         let share = block * BLOCKS_PER_JOB;
         let threads = threads.min(rows.div_ceil(share));
         let tested = |at: usize| if self.features[at].slots.is_empty() { Ok(Vec::new()) } else { read(at) };
         let columns = parallel::map(threads, self.features.len(), tested);
-        let columns = columns.into_iter().collect::<Result<Vec<_>, E>>()?;
+        let columns = columns.into_iter().collect::<Result<Vec<_>>>()?;
         let sums = parallel::map(threads, rows.div_ceil(share), |job| {
             let count = share.min(rows - job * share);
             let mut sums = vec![0.0; count * self.outputs];

@@ -112,7 +112,7 @@ impl Lightgbm {
         let is_coded = |column: &Column| {
             column.kind() == Kind::Number && is_array(table) && table.column(&self.needs()[0]).is_err()
         };
-        let mut sums = self.forest.sums(table.rows(), threads, |at| match &self.levels[at] {
+        let mut sums = self.forest.sums(table.rows(), threads, &|at| match &self.levels[at] {
             Some(levels) if !is_coded(columns[at]) => Ok(levels.codes(columns[at])),
             _ => numbers(columns[at]),
         })?;

@@ -11,6 +11,7 @@ pub use self::mutation::ModelMutation;
 use super::files::Files;
 use super::list::{List, cost, list};
 use super::pipeline::Execution;
+use super::prediction::Prediction;
 use super::run::{Run, Source};
 use super::scalar::Time;
 use super::search::{Search, search};
@@ -142,6 +143,20 @@ impl Model {
             actor: one.actor,
         });
         Ok(moves.collect())
+    }
+
+    /// Its runs of `graven predict`, and its batch jobs.
+    #[graphql(complexity = "cost(first, child_complexity)")]
+    async fn predictions(
+        &self,
+        ctx: &Context<'_>,
+        first: Option<u32>,
+        after: Option<String>,
+        #[graphql(default)] reverse: bool,
+    ) -> Result<List<Prediction>> {
+        list(ctx, (first, after, reverse), Prediction::from, |slice| {
+            session(ctx).read(|db| db.predictions(&self.0.name, self.0.version, slice))
+        })
     }
 
     /// The code that trained it.
