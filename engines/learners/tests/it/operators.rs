@@ -137,7 +137,7 @@ fn word_pairs_tell_what_words_alone_cannot() {
 #[test]
 fn a_column_that_repeats_another_is_left_out() {
     let twice = table("x,again,nearly,y", 200, 1, |row, _| {
-        format!("{0},{0},{1},{2}", row % 9, if row == 101 { 0 } else { row % 9 }, row % 4)
+        format!("{0},{0},{1},{2}", row % 9, if row == 101 { 0 } else { row % 9 }, row % 9 % 4)
     });
     assert_eq!(problem(&twice).notes()[1], "column \"again\" was left out: it repeats an earlier column");
     assert_eq!(piped(&twice, "boosting").features(), ["x", "nearly"]);
