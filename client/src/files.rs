@@ -23,7 +23,8 @@ impl Client {
         let missing = format!("cannot read {}", local.display());
         let real = std::fs::canonicalize(local).or_fail(Code::NotFound, &missing)?;
         let Some((folder, own)) = real.parent().zip(real.file_name()).filter(|_| !real.is_dir()) else {
-            return self.store_input(&mut Folder::open(&real, None)?);
+            let home = if let Road::Local(home) = &*self.road { Some(&*home.storage.home) } else { None };
+            return self.store_input(&mut Folder::open(&real, home)?);
         };
         self.store(&[], |writer| match writer.add_paths(folder, &[own.into()])?.files().next() {
             Some((_, file)) => Tree::single(name, file.clone()),

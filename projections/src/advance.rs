@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Part of the file's name. Raise it whenever a schema or a projection changes.
-pub(crate) const VERSION: u32 = 5;
+pub(crate) const VERSION: u32 = 6;
 
 /// Events that are read at a time.
 const PAGE: u64 = 4096;

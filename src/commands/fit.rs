@@ -15,7 +15,7 @@ use crate::{input, text};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A CSV or TSV file, which may be gzipped, or a Parquet file
+    /// A CSV, TSV or JSON Lines file, which may be gzipped, or a Parquet or xlsx file
     table: PathBuf,
     /// The column to predict
     #[arg(long, value_name = "COL")]
